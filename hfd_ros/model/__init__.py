@@ -1,0 +1,1 @@
+"""The student network and the folder that stores it."""
