@@ -1,8 +1,28 @@
 """One labelled view, and its file in the sample cache."""
 
+import math
+import zipfile
+import zlib
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
 
 from hfd_ros.arrays import Float32, Float64, UInt8
+from hfd_ros.errors import HfdError
+from hfd_ros.files import new_file
+
+_FORMAT = 1
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 88, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
+
+# Depth is stored as 16-bit codes on a logarithmic scale, in steps of 0.05%.
+_UNKNOWN, _SKY = 0, 65535
+_NEAREST_M, _LOG_STEP = 0.001, math.log(1.0005)
+_DEPTH_M = (_NEAREST_M * np.exp(np.arange(_SKY + 1) * _LOG_STEP)).astype(np.float32)
+_DEPTH_M[[_UNKNOWN, _SKY]] = 0, np.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,3 +33,58 @@ class Sample:
     # Returns that the camera cannot see are kept. Empty for a scene that has depth but no LiDAR.
     returns: Float32
     truth_m: Float32  # (H, W); 0 where unknown, inf for the sky
+
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        """Write a compact .npz file: the image as JPEG, depth within 0.025%, returns at whole pixels."""
+        truth = _depth_codes(self.truth_m)
+        column, row, depth_m, beam = self.returns.reshape(-1, 4).T
+        returns = np.stack([np.rint(column), np.rint(row), _depth_codes(depth_m), beam + 1]).astype(np.uint16)
+        with new_file(Path(path), overwrite) as temporary, temporary.open("wb") as file:
+            np.savez_compressed(
+                file,
+                format=_FORMAT,
+                jpeg=cv2.imencode(".jpg", cv2.cvtColor(self.rgb, cv2.COLOR_RGB2BGR), _JPEG)[1],
+                intrinsics=self.intrinsics,
+                returns=_pack(returns),
+                # A mask and a list take half the room of a PNG when the truth is sparse.
+                known=np.packbits(truth != _UNKNOWN),
+                truth=_pack(truth[truth != _UNKNOWN]),
+            )
+
+    @classmethod
+    def load(cls, path: Path) -> "Sample":
+        try:
+            with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                return cls._decode(arrays)
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+            raise HfdError(f"{path} is not a readable sample ({error}); delete it and make the labels again") from error
+
+    @classmethod
+    def _decode(cls, arrays: Any) -> "Sample":
+        if arrays["format"] != _FORMAT:
+            raise ValueError(f"format {arrays['format']}, where this version reads {_FORMAT}")
+        bgr = cv2.imdecode(arrays["jpeg"], cv2.IMREAD_COLOR)
+        if bgr is None:
+            raise ValueError("its image is damaged")
+        truth_m = np.zeros(bgr.shape[:2], np.float32)
+        known = np.unpackbits(arrays["known"], count=truth_m.size).view(bool).reshape(truth_m.shape)
+        truth_m[known] = _DEPTH_M[_unpack(arrays["truth"])]
+        column, row, code, beam = _unpack(arrays["returns"]).reshape(4, -1)
+        returns = np.stack([column, row, _DEPTH_M[code], beam.astype(np.float32) - 1], axis=1)
+        return cls(np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8), arrays["intrinsics"], returns, truth_m)
+
+
+def _depth_codes(depth_m: Float32) -> NDArray[np.uint16]:
+    steps = np.log(np.fmax(depth_m, _NEAREST_M).astype(np.float64) / _NEAREST_M) / _LOG_STEP
+    return np.where(depth_m > 0, np.clip(np.rint(steps), 1, _SKY), _UNKNOWN).astype(np.uint16)
+
+
+def _pack(values: NDArray[np.uint16]) -> UInt8:
+    """Differences modulo 2^16 as (2, N) byte planes, offset so that the high byte of a small one is 0."""
+    differences = np.diff(values.ravel(), prepend=np.uint16(0)) + np.uint16(128)
+    return np.stack([differences & 255, differences >> 8]).astype(np.uint8)
+
+
+def _unpack(planes: UInt8) -> NDArray[np.uint16]:
+    low, high = planes.astype(np.uint16)
+    return np.cumsum((high << 8 | low) - np.uint16(128), dtype=np.uint16)

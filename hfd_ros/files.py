@@ -1,0 +1,50 @@
+"""Writes that appear whole or not at all."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hfd_ros.errors import HfdError
+
+
+@contextmanager
+def new_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a temporary path of the same name, not yet created. What is written there becomes `path`."""
+    if path.is_dir():
+        raise HfdError(f"{path} is a folder; name a file")
+    with _staged(path, overwrite) as temporary:
+        yield temporary
+
+
+@contextmanager
+def new_folder(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """Yield an empty temporary folder of the same name, which becomes `path`. An empty `path` counts as absent."""
+    if path.exists() and not path.is_dir():
+        raise HfdError(f"{path} is a file; name a folder")
+    if Path.cwd().is_relative_to(path.resolve()):
+        raise HfdError(f"{path} holds the working directory and cannot be replaced; name a new folder")
+    with _staged(path, overwrite) as temporary:
+        temporary.mkdir()
+        yield temporary
+
+
+@contextmanager
+def _staged(path: Path, overwrite: bool) -> Iterator[Path]:
+    _check_free(path, overwrite)
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the target, because a rename is atomic only within one file system.
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as staging:
+        temporary = Path(staging, target.name)
+        yield temporary
+        _check_free(path, overwrite)  # a long job leaves time for another to take the name
+        if target.is_dir():
+            target.rename(Path(staging, f"{target.name}.old"))
+        temporary.replace(target)
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
+    taken = any(path.iterdir()) if path.is_dir() else path.exists()
+    if taken and not overwrite:
+        raise HfdError(f"{path} already exists; choose another name, remove it, or pass --overwrite")

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hfd_ros import HfdError
+from hfd_ros.training.sample import Sample
+
+
+def make_sample(seed, count):
+    random = np.random.default_rng(seed)
+    truth_m = np.exp(random.uniform(-3, 7, (21, 35))).astype(np.float32)
+    truth_m[random.random(truth_m.shape) < 0.5] = 0
+    truth_m[0] = np.inf
+    returns = np.c_[
+        random.integers(0, 21, (count, 2)), random.uniform(0.2, 250, count), random.integers(-1, 128, count)
+    ]
+    return Sample(np.full((21, 35, 3), (250, 30, 5), np.uint8), np.eye(3), returns.astype(np.float32), truth_m)
+
+
+@given(seed=st.integers(0, 1000), count=st.integers(0, 50))
+def test_a_saved_sample_comes_back_within_half_a_step(tmp_path_factory, seed, count):
+    sample, path = make_sample(seed, count), tmp_path_factory.mktemp("samples") / "a.npz"
+    sample.save(path)
+    loaded = Sample.load(path)
+    np.testing.assert_allclose(loaded.truth_m, sample.truth_m, rtol=2.6e-4)
+    np.testing.assert_allclose(loaded.returns, sample.returns, rtol=2.6e-4)
+    np.testing.assert_allclose(loaded.rgb.astype(int), sample.rgb, atol=2)
+    np.testing.assert_array_equal(loaded.intrinsics, sample.intrinsics)
+    assert loaded.returns.dtype == loaded.truth_m.dtype == np.float32
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_damaged_file_is_named(tmp_path, kept):
+    path = tmp_path / "a.npz"
+    make_sample(0, 5).save(path)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(HfdError, match=r"a\.npz is not a readable sample"):
+        Sample.load(path)
