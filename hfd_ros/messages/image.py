@@ -1,0 +1,146 @@
+"""Image and CompressedImage to and from arrays."""
+
+import io
+import warnings
+from typing import Any, NamedTuple, cast
+
+import cv2
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from hfd_ros.arrays import Float32, UInt8
+from hfd_ros.errors import HfdError
+from hfd_ros.geometry.camera import MAX_SIDE_PX, check_image_size
+from hfd_ros.messages.header import MakeMessage, Message
+
+
+class _Layout(NamedTuple):
+    dtype: str
+    channels: int
+    to_rgb: int | None  # OpenCV's conversion code
+
+
+def _color_layouts() -> dict[str, _Layout]:
+    # OpenCV names a Bayer pattern by its second row, ROS by its first.
+    families = {
+        "rgb": (3, None),
+        "bgr": (3, cv2.COLOR_BGR2RGB),
+        "rgba": (4, cv2.COLOR_RGBA2RGB),
+        "bgra": (4, cv2.COLOR_BGRA2RGB),
+        "mono": (1, cv2.COLOR_GRAY2RGB),
+        "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
+        "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
+        "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
+        "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
+    }
+    layouts = {}
+    for bits in (8, 16):
+        layouts |= {f"{name}{bits}": _Layout(f"u{bits // 8}", *family) for name, family in families.items()}
+        layouts |= {f"{bits}uc{n}": layouts[f"{name}{bits}"] for n, name in ((1, "mono"), (3, "bgr"), (4, "bgra"))}
+    layouts |= dict.fromkeys(("yuv422", "uyvy"), _Layout("u1", 2, cv2.COLOR_YUV2RGB_UYVY))
+    layouts |= dict.fromkeys(("yuv422_yuy2", "yuyv"), _Layout("u1", 2, cv2.COLOR_YUV2RGB_YUY2))
+    return layouts | {
+        "nv12": _Layout("u1", 1, cv2.COLOR_YUV2RGB_NV12),
+        "nv21": _Layout("u1", 1, cv2.COLOR_YUV2RGB_NV21),
+    }
+
+
+_COLOR_LAYOUTS = _color_layouts()
+_ENCODINGS = {("uint8", (3,)): "rgb8", ("uint8", ()): "mono8", ("uint16", ()): "16UC1", ("float32", ()): "32FC1"}
+
+
+def decode_image(message: Message) -> UInt8:
+    """(H, W, 3) RGB from an Image or a CompressedImage. It may share the message's memory."""
+    if hasattr(message, "format"):
+        return _decompress(message)
+    encoding = message.encoding.lower()
+    if encoding not in _COLOR_LAYOUTS:
+        raise HfdError(f"the image's encoding is {message.encoding!r}; use one of {', '.join(_COLOR_LAYOUTS)}")
+    layout = _COLOR_LAYOUTS[encoding]
+    planar = encoding.startswith("nv")  # half as many rows of chroma follow the picture
+    if (message.width % 2 and (planar or layout.channels == 2)) or (message.height % 2 and planar):
+        raise HfdError(f"the image is {message.width}x{message.height}, but {encoding} needs an even size")
+    rows = message.height * 3 // 2 if planar else message.height
+    return _to_rgb(_pixels(message, layout.dtype, layout.channels, rows), layout.to_rgb)
+
+
+def decode_depth(message: Message) -> Float32:
+    """(H, W) metres from a 32FC1 or 16UC1 Image, with NaN where there is no depth."""
+    if message.encoding == "32FC1":
+        return _pixels(message, "f4", 1, message.height)[..., 0].astype(np.float32)
+    if message.encoding == "16UC1":
+        depth_mm = _pixels(message, "u2", 1, message.height)[..., 0]
+        return np.where(depth_mm > 0, depth_mm / 1000, np.nan).astype(np.float32)
+    raise HfdError(f"the depth image's encoding is {message.encoding!r}; use 32FC1 or 16UC1")
+
+
+def encode_image(make: MakeMessage, header: Message, pixels: NDArray[Any]) -> Message:
+    """An Image: rgb8 from (H, W, 3) uint8; mono8, 16UC1 or 32FC1 from (H, W) uint8, uint16 or float32."""
+    encoding = _ENCODINGS.get((pixels.dtype.name, pixels.shape[2:]))
+    if encoding is None or pixels.ndim < 2:
+        raise HfdError(f"no image encoding holds {pixels.dtype} of shape {pixels.shape}")
+    data = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
+    height, width = pixels.shape[:2]
+    return make(
+        "sensor_msgs/msg/Image",
+        header=header,
+        height=height,
+        width=width,
+        encoding=encoding,
+        is_bigendian=0,
+        step=len(data) // height,
+        data=data,
+    )
+
+
+def _pixels(message: Message, dtype_code: str, channels: int, rows: int) -> NDArray[Any]:
+    """A (rows, W, channels) view that skips the padding of each row."""
+    width, step = int(message.width), int(message.step)
+    check_image_size(width, message.height)
+    dtype = np.dtype((">" if message.is_bigendian else "<") + dtype_code)
+    pixel_bytes = channels * dtype.itemsize
+    if step < width * pixel_bytes:
+        raise HfdError(
+            f"the image's step is {step} bytes, but {width} pixels of {message.encoding} take {width * pixel_bytes}; "
+            "correct the publisher's step or encoding"
+        )
+    if len(message.data) < step * rows:
+        raise HfdError(
+            f"the image holds {len(message.data)} bytes, but {rows} rows with step {step} take {step * rows}; "
+            "the publisher sends incomplete frames"
+        )
+    return np.ndarray((rows, width, channels), dtype, message.data, strides=(step, pixel_bytes, dtype.itemsize))
+
+
+def _to_rgb(pixels: NDArray[Any], conversion: int | None) -> UInt8:
+    if pixels.dtype.itemsize == 2:
+        pixels = (pixels >> 8).astype(np.uint8)
+    pixels = np.ascontiguousarray(pixels)
+    return pixels if conversion is None else cast(UInt8, cv2.cvtColor(pixels, conversion))
+
+
+def _decompress(message: Message) -> UInt8:
+    data = np.frombuffer(message.data, np.uint8)
+    described = f"the compressed image ({len(data)} bytes, format {message.format!r})"
+    if "compressedDepth" in message.format:
+        raise HfdError(f"{described} holds depth; choose the camera's colour or grey topic")
+    try:
+        # OpenCV allocates whatever size a file claims. Pillow reads the size alone.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
+            check_image_size(*PIL.Image.open(io.BytesIO(data.data), formats=("JPEG", "PNG")).size)
+    except PIL.Image.DecompressionBombError as error:
+        raise HfdError(f"{described} claims a side of over {MAX_SIDE_PX} pixels") from error
+    except (OSError, ValueError) as error:
+        raise HfdError(f"{described} is neither JPEG nor PNG; publish one of those, or raw images") from error
+    pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise HfdError(f"{described} is damaged or cut short")
+    # image_transport writes "<original encoding>; <codec> compressed <encoding of what was compressed>".
+    original, _, stored = message.format.lower().partition(";")
+    if pixels.ndim == 2:
+        encoding = original if original.startswith("bayer") and original in _COLOR_LAYOUTS else "mono8"
+    else:
+        encoding = ("rgb" if "compressed rgb" in stored else "bgr") + ("a8" if pixels.shape[2] == 4 else "8")
+    return _to_rgb(pixels, _COLOR_LAYOUTS[encoding].to_rgb)
