@@ -1,0 +1,253 @@
+"""KITTI raw drives and odometry sequences."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hfd_ros.arrays import Float32, Float64
+from hfd_ros.errors import HfdError
+from hfd_ros.geometry.camera import Camera
+from hfd_ros.sources.frame import Frame, View
+from hfd_ros.sources.image_file import IMAGE_SUFFIXES, read_rgb
+from hfd_ros.sources.kitti_text import Calibration, read_rows, read_timestamps_ns
+
+MAX_SWEEP_BYTES = 64 << 20  # four million points; KITTI's sweeps have 2 MB
+_CAMERA_NUMBERS = {"left": 2, "right": 3, "left_grey": 0, "right_grey": 1}
+_EARTH_RADIUS_M = 6378137.0
+
+_log = logging.getLogger("hfd_ros")
+
+
+@dataclass(frozen=True)
+class _Recording:
+    """One sensor's files and their times, by frame number."""
+
+    files: dict[int, Path]
+    stamps_ns: dict[int, int]
+
+
+@dataclass(frozen=True)
+class _CameraRecording(_Recording):
+    projection: Float64  # (3, 4), from the rectified frame of camera 0
+
+
+class KittiSource:
+    """Rectified images and Velodyne sweeps, matched by the number in their names."""
+
+    def __init__(
+        self,
+        folder: Path,
+        sweeps: _Recording,
+        cameras: dict[str, _CameraRecording],
+        rectified_from_lidar: Float64,
+        world_from_lidar: Callable[[int], Float64] | None,
+    ) -> None:
+        if not sweeps.files or not cameras:
+            missing = "camera folder with numbered PNG or JPEG images" if sweeps.files else "numbered .bin sweeps"
+            raise HfdError(f"{folder} has no {missing}; unpack both the images and the Velodyne data there")
+        self._folder, self._sweeps, self._cameras = folder, sweeps, cameras
+        self._rectified_from_lidar, self._world_from_lidar = rectified_from_lidar, world_from_lidar
+
+    @property
+    def cameras(self) -> Sequence[str]:
+        return list(self._cameras)
+
+    def __len__(self) -> int:
+        return len(self._sweeps.files)
+
+    def frames(self, cameras: Sequence[str]) -> Iterator[Frame]:
+        for number, path in self._sweeps.files.items():
+            lacking = [name for name in cameras if number not in self._cameras[name].files]
+            if lacking:
+                _log.warning("%s is left out: it has no image from camera %s", path, ", ".join(lacking))
+                continue
+            yield Frame(
+                self._sweeps.stamps_ns[number],
+                "velodyne",
+                _read_sweep(path),
+                {name: self._view(name, number) for name in cameras},
+                self._world_from_lidar(number) if self._world_from_lidar else None,
+            )
+
+    def _view(self, name: str, number: int) -> View:
+        recording = self._cameras[name]
+        rgb = read_rgb(recording.files[number])
+        intrinsics = recording.projection[:, :3]
+        # The projection's last column is this camera's offset from camera 0. Moved into the extrinsic, it gives
+        # each camera a true optical frame of its own.
+        camera_from_rectified = _transform(np.eye(3), np.linalg.solve(intrinsics, recording.projection[:, 3]))
+        return View(
+            recording.stamps_ns[number],
+            f"{name}_optical",
+            rgb,
+            Camera.pinhole(rgb.shape[1], rgb.shape[0], intrinsics),
+            camera_from_rectified @ self._rectified_from_lidar,
+        )
+
+
+def open_raw(drive: Path) -> KittiSource:
+    """A `*_sync` drive, with its calibration in its own folder or the day's."""
+    lenses = Calibration(_calibration_file(drive, "calib_cam_to_cam.txt"))
+    cameras = {}
+    for name, number in _CAMERA_NUMBERS.items():
+        folder = drive / f"image_0{number}"
+        if images := _numbered(folder / "data", IMAGE_SUFFIXES):
+            _check_size(next(iter(images.values())), lenses, f"S_rect_0{number}")
+            stamps_ns = _stamps_of(images, folder / "timestamps.txt")
+            cameras[name] = _CameraRecording(images, stamps_ns, _projection(lenses, f"P_rect_0{number}"))
+    files = _numbered(drive / "velodyne_points" / "data", (".bin",))
+    sweeps = _Recording(files, _stamps_of(files, drive / "velodyne_points" / "timestamps.txt"))
+    rectified_from_camera = _rigid(lenses.path, lenses.matrix("R_rect_00", 3, 3), np.zeros(3))
+    camera_from_lidar = _extrinsic(drive, "calib_velo_to_cam.txt")
+    return KittiSource(drive, sweeps, cameras, rectified_from_camera @ camera_from_lidar, _oxts_poses(drive, sweeps))
+
+
+def open_odometry(sequence: Path) -> KittiSource:
+    """`sequences/NN`, with `poses/NN.txt` beside `sequences` if there is one."""
+    calibration = Calibration(sequence / "calib.txt")
+    times_s = read_rows(sequence / "times.txt", 1)[:, 0]
+    files = _numbered(sequence / "velodyne", (".bin",))
+    _check_rows(sequence / "times.txt", len(times_s), files)
+    # The times start at zero, which ROS reads as "no stamp".
+    stamps_ns = {number: round((1 + time_s) * 1e9) for number, time_s in enumerate(times_s)}
+    _check_order(sequence / "times.txt", stamps_ns)
+    cameras = {
+        name: _CameraRecording(images, stamps_ns, _projection(calibration, f"P{number}"))
+        for name, number in _CAMERA_NUMBERS.items()
+        if (images := _numbered(sequence / f"image_{number}", IMAGE_SUFFIXES))
+    }
+    extrinsic = calibration.matrix("Tr", 3, 4)
+    camera_from_lidar = _rigid(calibration.path, extrinsic[:, :3], extrinsic[:, 3])
+    poses = _odometry_poses(sequence, files, camera_from_lidar)
+    return KittiSource(sequence, _Recording(files, stamps_ns), cameras, camera_from_lidar, poses)
+
+
+def _odometry_poses(
+    sequence: Path, sweeps: dict[int, Path], camera_from_lidar: Float64
+) -> Callable[[int], Float64] | None:
+    path = _parent(_parent(sequence)) / "poses" / f"{sequence.resolve().name}.txt"
+    if not path.is_file():
+        return None
+    poses = read_rows(path, 12).reshape(-1, 3, 4)
+    _check_rows(path, len(poses), sweeps)
+    lidar_from_camera = np.linalg.inv(camera_from_lidar)
+    return lambda number: (
+        lidar_from_camera @ _rigid(path, poses[number, :, :3], poses[number, :, 3]) @ camera_from_lidar
+    )
+
+
+def _oxts_poses(drive: Path, sweeps: _Recording) -> Callable[[int], Float64] | None:
+    """The LiDAR's pose in an east-north-up frame at the first fix, where the drive has GPS/IMU packets."""
+    packets = _numbered(drive / "oxts" / "data", (".txt",))
+    if not packets or not sweeps.files:
+        return None
+    if lacking := sweeps.files.keys() - packets.keys():
+        _log.warning("%s has no packet for frame %d, so the drive's motion is unknown", drive / "oxts", min(lacking))
+        return None
+    imu_from_lidar = np.linalg.inv(_extrinsic(drive, "calib_imu_to_velo.txt"))
+    stamps_ns = _stamps_of(packets, drive / "oxts" / "timestamps.txt")
+    origin = read_rows(packets[min(sweeps.files)], 30)[0]
+
+    def world_from_lidar(number: int) -> Float64:
+        packet = read_rows(packets[number], 30)[0]
+        north_rad, east_rad = np.radians(packet[:2] - origin[:2])
+        east_m = _EARTH_RADIUS_M * east_rad * np.cos(np.radians(origin[0]))
+        position_m = np.array([east_m, _EARTH_RADIUS_M * north_rad, packet[2] - origin[2]])
+        roll, pitch, yaw = (_rotation(axis) for axis in np.diag(packet[3:6]))
+        # A packet is up to 25 ms from its sweep, which is 30 cm in town: its own velocities bridge that.
+        ahead_s = (sweeps.stamps_ns[number] - stamps_ns[number]) / 1e9
+        step = _transform(_rotation(packet[17:20] * ahead_s), packet[8:11] * ahead_s)
+        return _transform(yaw @ pitch @ roll, position_m) @ step @ imu_from_lidar
+
+    return world_from_lidar
+
+
+def _read_sweep(path: Path) -> Float32:
+    size = path.stat().st_size
+    if size % 16 or size > MAX_SWEEP_BYTES:
+        raise HfdError(
+            f"{path} has {size} bytes; a sweep has 16 a point, up to {MAX_SWEEP_BYTES}. Restore or remove it"
+        )
+    return np.ascontiguousarray(np.fromfile(path, "<f4").reshape(-1, 4)[:, :3])
+
+
+def _numbered(folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:
+    """The files named by a frame number, in order. Of one frame's files, the earlier suffix wins."""
+    paths = [path for path in folder.glob("*") if path.stem.isdecimal() and path.suffix.lower() in suffixes]
+    paths.sort(key=lambda path: (int(path.stem), -suffixes.index(path.suffix.lower())))
+    return {int(path.stem): path for path in paths}
+
+
+def _stamps_of(files: dict[int, Path], path: Path) -> dict[int, int]:
+    stamps_ns = read_timestamps_ns(path)
+    if lacking := files.keys() - stamps_ns.keys():
+        first = min(lacking)
+        raise HfdError(f"{path}, line {first + 1}: no time for {files[first].name}; line N+1 must hold frame N's time")
+    _check_order(path, stamps_ns)
+    return stamps_ns
+
+
+def _check_order(path: Path, stamps_ns: dict[int, int]) -> None:
+    for before, after in pairwise(stamps_ns):
+        if stamps_ns[after] <= stamps_ns[before]:
+            raise HfdError(f"{path}: frame {after}'s time is not after frame {before}'s; restore KITTI's file")
+
+
+def _check_rows(path: Path, rows: int, sweeps: dict[int, Path]) -> None:
+    if sweeps and max(sweeps) >= rows:
+        raise HfdError(f"{path} has {rows} lines, but there is a frame {max(sweeps)}; restore KITTI's file")
+
+
+def _check_size(image: Path, lenses: Calibration, name: str) -> None:
+    height, width = read_rgb(image).shape[:2]
+    expected_width, expected_height = lenses.matrix(name, 1, 2)[0]
+    if (width, height) != (expected_width, expected_height):
+        raise HfdError(
+            f"{image} is {width}x{height}, but {name} in {lenses.path} is {expected_width:g}x{expected_height:g}; "
+            "use the 'synced+rectified' download at its own size, with the calibration of the same day"
+        )
+
+
+def _calibration_file(drive: Path, name: str) -> Path:
+    for folder in (drive, _parent(drive)):
+        if (folder / name).is_file():
+            return folder / name
+    raise HfdError(f"{name} is in neither {drive} nor {_parent(drive)}; unpack that day's calibration into either")
+
+
+def _parent(folder: Path) -> Path:
+    """The folder above as the user sees it: a linked drive belongs to the day folder that holds the link."""
+    return folder.resolve().parent if folder.name in ("", "..") else folder.parent
+
+
+def _extrinsic(drive: Path, name: str) -> Float64:
+    calibration = Calibration(_calibration_file(drive, name))
+    return _rigid(calibration.path, calibration.matrix("R", 3, 3), calibration.matrix("T", 1, 3)[0])
+
+
+def _projection(calibration: Calibration, name: str) -> Float64:
+    projection = calibration.matrix(name, 3, 4)
+    if min(projection[0, 0], projection[1, 1]) <= 0 or list(projection[2, :3]) != [0, 0, 1] or projection[1, 0]:
+        raise HfdError(f"{calibration.path}: {name} is not a camera's projection; restore KITTI's calibration")
+    return projection
+
+
+def _rigid(path: Path, rotation: Float64, translation_m: Float64) -> Float64:
+    if not np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-3) or np.linalg.det(rotation) < 0:
+        raise HfdError(f"{path}: {rotation.round(3).tolist()} is not a rotation; restore KITTI's file")
+    return _transform(rotation, translation_m)
+
+
+def _rotation(vector_rad: Float64) -> Float64:
+    return np.asarray(cv2.Rodrigues(vector_rad)[0], np.float64)
+
+
+def _transform(rotation: Float64, translation_m: Float64) -> Float64:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation, translation_m
+    return matrix
