@@ -19,6 +19,11 @@ class View:
     camera_from_lidar: Float64  # (4, 4)
     truth_m: Float32 | None = None  # (H, W) along optical z; 0 where unknown, inf for the sky
 
+    @property
+    def rectified_from_lidar(self) -> Float64:
+        """(4, 4): to the frame in which the rectified image is a plain pinhole."""
+        return self.camera.rectified_from_camera @ self.camera_from_lidar
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

@@ -1,0 +1,142 @@
+"""Training labels without ground truth: neighbouring sweeps, merged and cleaned."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, repeat
+
+import cv2
+import numpy as np
+
+from hfd_ros.arrays import Float32, Int32, Mask
+from hfd_ros.geometry.projection import project, project_points, rasterize
+from hfd_ros.sources.frame import Frame, Source, View
+from hfd_ros.training import stereo
+from hfd_ros.training.beams import beam_numbers
+from hfd_ros.training.poses import Planes, with_poses
+from hfd_ros.training.sample import Sample
+
+NEIGHBOURS = 5  # sweeps merged from before a frame, and from after it
+_MAX_GAP_NS = 1_500_000_000  # beyond this the recording has a hole, and the scene has changed
+_NOISE, _NOISE_M = 0.008, 0.04  # how far two measurements of one surface may differ
+_SAME_OBJECT = 1.15  # ratio of depths below which neither stereo nor occlusion tells two surfaces apart
+_MOVING_SHARE = 0.2
+
+
+def label(source: Source, cameras: Sequence[str] | None = None) -> Iterator[Sample]:
+    """A sample for each frame and camera (all, by default), frame by frame. Eleven frames are held at a time."""
+    frames = source.frames(cameras or source.cameras)
+    first = next(frames, None)
+    if first is None:
+        return
+    frames = chain([first], frames)
+    exact = all(view.truth_m is not None for view in first.views.values())
+    windows = ((frame, []) for frame in frames) if exact else _windows(with_poses(frames))
+    for frame, neighbours in windows:
+        beams = beam_numbers(frame.points_m)
+        for view in frame.views.values():
+            truth_m = _merged(frame, view, neighbours) if view.truth_m is None else view.truth_m
+            rgb = view.camera.rectify(view.rgb)
+            yield Sample(rgb, view.camera.intrinsics, _returns(frame.points_m, beams, view), truth_m)
+
+
+def _windows(frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Frame]]]:
+    """Each frame with its neighbours, the nearest in time first."""
+    window: deque[Frame | None] = deque(repeat(None, 2 * NEIGHBOURS), 2 * NEIGHBOURS + 1)
+    for newest in chain(frames, repeat(None, NEIGHBOURS)):
+        window.append(newest)
+        if frame := window[NEIGHBOURS]:
+            others = (window[NEIGHBOURS + sign * step] for step in range(1, NEIGHBOURS + 1) for sign in (1, -1))
+            yield frame, [other for other in others if other and abs(other.stamp_ns - frame.stamp_ns) < _MAX_GAP_NS]
+
+
+def _returns(points_m: Float32, beams: Int32, view: View) -> Float32:
+    """(N, 4) column, row, depth and beam of the nearest return on each pixel, in scan order."""
+    uvz, index = project_points(points_m, view.camera_from_lidar, view.camera)
+    column, row = np.rint(uvz[:, :2]).astype(np.intp).T
+    nearest = rasterize(uvz, view.camera.height, view.camera.width)[row, column] == uvz[:, 2]
+    return np.stack([column, row, uvz[:, 2], beams[index]], axis=1, dtype=np.float32)[nearest]
+
+
+def _merged(frame: Frame, view: View, neighbours: list[Frame]) -> Float32:
+    """(H, W) depth from the frame's own sweep and its neighbours; 0 where none of them can be trusted."""
+    own_m = project(frame.points_m, view.camera_from_lidar, view.camera)
+    gap_px = _beam_gap_px(own_m)
+    planes = Planes(frame.points_m, view, 4 * gap_px)
+    layers = [own_m]
+    for other in neighbours:
+        assert frame.world_from_lidar is not None and other.world_from_lidar is not None
+        own_from_other = planes.align(other.points_m, np.linalg.inv(frame.world_from_lidar) @ other.world_from_lidar)
+        layers.append(project(other.points_m, view.camera_from_lidar @ own_from_other, view.camera))
+
+    disparity = stereo.match(view, [other for other in frame.views.values() if other is not view], own_m)
+    if disparity is not None:
+        for layer in layers:
+            measured = layer > 0
+            layer[measured] *= disparity.agrees(layer, measured)
+    _drop_moved(layers[1:], own_m, gap_px, checked_by_stereo=disparity is not None)
+
+    # The sweep nearest in time has the best pose. Taking the nearest depth instead would bias the labels.
+    truth_m = np.zeros_like(own_m)
+    for layer in reversed(layers):
+        np.copyto(truth_m, layer, where=layer > 0)
+    if disparity is None:
+        truth_m[_hidden(truth_m, gap_px)] = 0
+    return truth_m
+
+
+def _beam_gap_px(sparse_m: Float32) -> int:
+    """The usual number of rows from one scan line to the next."""
+    strips = _spread(sparse_m, 1, 5)[:, ::5].T > 0
+    strip, row = np.nonzero(strips)
+    gaps = np.diff(row)[(np.diff(strip) == 0) & (np.diff(row) > 1)]
+    return int(np.clip(np.median(gaps), 3, 40)) if len(gaps) else 3
+
+
+def _drop_moved(layers: list[Float32], own_m: Float32, gap_px: int, checked_by_stereo: bool) -> None:
+    """Clear what the view's own sweep contradicts, and all of the other sweeps where that happens often."""
+    nearest_m, farthest_m = _bounds(own_m, 2 * gap_px + 3, 7)
+    # Glass and dark paint leave holes in a car's returns.
+    hole = farthest_m == 0
+    for bound, wider in zip((nearest_m, farthest_m), _bounds(own_m, 5 * gap_px, 5 * gap_px), strict=True):
+        bound[hole] = wider[hole]
+
+    checked, contradicted = np.zeros_like(own_m), np.zeros_like(own_m)
+    for layer in layers:
+        at = np.flatnonzero((layer > 0) & (farthest_m > 0))
+        depth_m, near_m, far_m = layer.flat[at], nearest_m.flat[at], farthest_m.flat[at]
+        noise_m = _NOISE * depth_m + _NOISE_M
+        wrong = (depth_m < near_m - noise_m) | (depth_m > far_m + noise_m)
+        # Far behind the own sweep is background, which says nothing about motion. Far in front of it is a thing
+        # that has moved, unless stereo sees it there.
+        wrong &= depth_m < far_m * _SAME_OBJECT
+        if checked_by_stereo:
+            wrong &= depth_m > near_m / _SAME_OBJECT
+        checked.flat[at] += 1
+        contradicted.flat[at[wrong]] += 1
+        layer.flat[at[wrong]] = 0
+
+    size = (3 * gap_px, 3 * gap_px)
+    moving = cv2.blur(contradicted, size) > _MOVING_SHARE * cv2.blur(checked, size) + 2 / (size[0] * size[1])
+    moving = _spread(moving.astype(np.float32), gap_px, gap_px) > 0
+    for layer in layers:
+        layer[moving] = 0
+
+
+def _hidden(depth_m: Float32, gap_px: int) -> Mask:
+    """Background that shows through a nearer surface. Closing fills such holes but leaves slopes and edges."""
+    inverse = _inverse(depth_m)
+    closed = cv2.morphologyEx(inverse, cv2.MORPH_CLOSE, np.ones((2 * gap_px + 1, 2 * gap_px + 1), np.uint8))
+    return np.asarray(closed > inverse * _SAME_OBJECT)
+
+
+def _bounds(sparse_m: Float32, rows: int, columns: int) -> tuple[Float32, Float32]:
+    """The nearest and the farthest depth in the window round each pixel; 0 where it is empty."""
+    return _inverse(_spread(_inverse(sparse_m), rows, columns)), _spread(sparse_m, rows, columns)
+
+
+def _spread(values: Float32, rows: int, columns: int) -> Float32:
+    return np.asarray(cv2.dilate(values, np.ones((rows | 1, columns | 1), np.uint8)), np.float32)
+
+
+def _inverse(values: Float32) -> Float32:
+    return np.divide(1, values, out=np.zeros_like(values), where=values > 0, dtype=np.float32)
