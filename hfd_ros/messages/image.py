@@ -1,6 +1,7 @@
 """Image and CompressedImage to and from arrays."""
 
 import io
+import re
 import warnings
 from typing import Any, NamedTuple, cast
 
@@ -54,15 +55,20 @@ def decode_image(message: Message) -> UInt8:
     """(H, W, 3) RGB from an Image or a CompressedImage. It may share the message's memory."""
     if hasattr(message, "format"):
         return _decompress(message)
-    encoding = message.encoding.lower()
-    if encoding not in _COLOR_LAYOUTS:
-        raise HfdError(f"the image's encoding is {message.encoding!r}; use one of {', '.join(_COLOR_LAYOUTS)}")
-    layout = _COLOR_LAYOUTS[encoding]
-    planar = encoding.startswith("nv")  # half as many rows of chroma follow the picture
-    if (message.width % 2 and (planar or layout.channels == 2)) or (message.height % 2 and planar):
-        raise HfdError(f"the image is {message.width}x{message.height}, but {encoding} needs an even size")
-    rows = message.height * 3 // 2 if planar else message.height
-    return _to_rgb(_pixels(message, layout.dtype, layout.channels, rows), layout.to_rgb)
+    return _to_rgb(*_raw_pixels(message))
+
+
+def check_image(message: Message) -> None:
+    """Refuse a malformed Image or CompressedImage, as far as that shows without decoding it."""
+    if hasattr(message, "format"):
+        _check_compressed(message)
+    else:
+        _raw_pixels(message)
+
+
+def named_rectified(topic: str) -> bool:
+    """Whether an image topic's name says that it is rectified. The message and its CameraInfo cannot tell."""
+    return re.search(r"(^|[/_])(rect|rectified|undistorted)($|[/_])", topic) is not None
 
 
 def decode_depth(message: Message) -> Float32:
@@ -94,6 +100,18 @@ def encode_image(make: MakeMessage, header: Message, pixels: NDArray[Any]) -> Me
     )
 
 
+def _raw_pixels(message: Message) -> tuple[NDArray[Any], int | None]:
+    encoding = message.encoding.lower()
+    if encoding not in _COLOR_LAYOUTS:
+        raise HfdError(f"the image's encoding is {message.encoding!r}; use one of {', '.join(_COLOR_LAYOUTS)}")
+    layout = _COLOR_LAYOUTS[encoding]
+    planar = encoding.startswith("nv")  # half as many rows of chroma follow the picture
+    if (message.width % 2 and (planar or layout.channels == 2)) or (message.height % 2 and planar):
+        raise HfdError(f"the image is {message.width}x{message.height}, but {encoding} needs an even size")
+    rows = message.height * 3 // 2 if planar else message.height
+    return _pixels(message, layout.dtype, layout.channels, rows), layout.to_rgb
+
+
 def _pixels(message: Message, dtype_code: str, channels: int, rows: int) -> NDArray[Any]:
     """A (rows, W, channels) view that skips the padding of each row."""
     width, step = int(message.width), int(message.step)
@@ -120,23 +138,30 @@ def _to_rgb(pixels: NDArray[Any], conversion: int | None) -> UInt8:
     return pixels if conversion is None else cast(UInt8, cv2.cvtColor(pixels, conversion))
 
 
-def _decompress(message: Message) -> UInt8:
-    data = np.frombuffer(message.data, np.uint8)
-    described = f"the compressed image ({len(data)} bytes, format {message.format!r})"
+def _describe(message: Message) -> str:
+    return f"the compressed image ({len(message.data)} bytes, format {message.format!r})"
+
+
+def _check_compressed(message: Message) -> None:
+    described = _describe(message)
     if "compressedDepth" in message.format:
         raise HfdError(f"{described} holds depth; choose the camera's colour or grey topic")
     try:
         # OpenCV allocates whatever size a file claims. Pillow reads the size alone.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", PIL.Image.DecompressionBombWarning)
-            check_image_size(*PIL.Image.open(io.BytesIO(data.data), formats=("JPEG", "PNG")).size)
+            check_image_size(*PIL.Image.open(io.BytesIO(message.data), formats=("JPEG", "PNG")).size)
     except PIL.Image.DecompressionBombError as error:
         raise HfdError(f"{described} claims a side of over {MAX_SIDE_PX} pixels") from error
     except (OSError, ValueError) as error:
         raise HfdError(f"{described} is neither JPEG nor PNG; publish one of those, or raw images") from error
-    pixels = cv2.imdecode(data, cv2.IMREAD_UNCHANGED)
+
+
+def _decompress(message: Message) -> UInt8:
+    _check_compressed(message)
+    pixels = cv2.imdecode(np.frombuffer(message.data, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
-        raise HfdError(f"{described} is damaged or cut short")
+        raise HfdError(f"{_describe(message)} is damaged or cut short")
     # image_transport writes "<original encoding>; <codec> compressed <encoding of what was compressed>".
     original, _, stored = message.format.lower().partition(";")
     if pixels.ndim == 2:
