@@ -1,0 +1,46 @@
+"""PyTorch on a GPU: a float16 trunk, fused by torch.compile and replayed as a CUDA graph."""
+
+import logging
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+import torch
+from torch import Tensor
+
+from hfd_ros.backends.graph_runner import GraphRunner, Network, require_gpu
+from hfd_ros.backends.torch_backend import full_float32
+from hfd_ros.model.card import Model
+from hfd_ros.model.student import to_pixels
+from hfd_ros.model.weights import load_student
+
+log = logging.getLogger("hfd_ros")
+
+
+def start(model: Model) -> "CudaBackend":
+    return CudaBackend(model)
+
+
+class CudaBackend:
+    skips_rows = False
+
+    def __init__(self, model: Model) -> None:
+        device = require_gpu()
+        student = load_student(model).lower_precision(torch.float16)
+        self._student = student.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._cell_px = model.card.architecture.cell_px
+        torch.cuda.current_stream().synchronize()  # the weights are used on another stream from here on
+        self._stream = torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+        self._network: Network = self._complete
+        if find_spec("triton"):
+            self._network = torch.compile(self._complete, fullgraph=True, dynamic=False)
+        else:
+            log.warning("Triton is not installed, so the cuda backend runs unfused and slower")
+
+    def runner(self, height: int, width: int) -> GraphRunner:
+        log.info("preparing the GPU for %dx%d; the first time on a machine takes up to a minute", width, height)
+        # Each size is one compilation, and past torch's own limit of eight it would refuse.
+        with full_float32(tune=True), torch._dynamo.config.patch(cache_size_limit=256):
+            return GraphRunner(self._network, height, width, self._cell_px, self._stream)
+
+    def _complete(self, inputs: Sequence[Tensor]) -> Tensor:
+        return to_pixels(torch.cat(self._student(*inputs)), self._cell_px)

@@ -1,0 +1,75 @@
+"""The tuned CPU path: OpenVINO, with the trunk in bfloat16 where the processor has it."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Maps, Window
+from hfd_ros.model.card import GRAPH, Model
+from hfd_ros.model.inputs import Inputs, allocate
+
+# On import OpenVINO reports usage, unless its telemetry package cannot be imported.
+_telemetry = sys.modules.get("openvino_telemetry")
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+try:
+    import openvino as ov
+finally:
+    del sys.modules["openvino_telemetry"]
+    if _telemetry:
+        sys.modules["openvino_telemetry"] = _telemetry
+
+
+def start(model: Model) -> "OpenVinoBackend":
+    return OpenVinoBackend(model)
+
+
+class OpenVinoBackend:
+    skips_rows = True
+
+    def __init__(self, model: Model) -> None:
+        self._core = ov.Core()
+        self._graph = self._core.read_model(model.folder / GRAPH)
+        if "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+            _half_to_bfloat16(self._graph)
+        self._cell_px = model.card.architecture.cell_px
+
+    def runner(self, height: int, width: int) -> "_Runner":
+        inputs = allocate(height, width, self._cell_px)
+        # Static shapes let OpenVINO fuse the arithmetic on depth, which halves the time.
+        graph = self._graph.clone()
+        graph.reshape({name: [1, *array.shape] for name, array in inputs._asdict().items()})
+        # The hint keeps the types as the graph has them; without it, depth too would be rounded to bfloat16.
+        compiled = self._core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+        return _Runner(compiled.create_infer_request(), inputs, height, width, self._cell_px)
+
+
+def _half_to_bfloat16(graph: Any) -> None:
+    for node in graph.get_ordered_ops():
+        if node.get_output_size() == 1 and node.get_output_element_type(0) == ov.Type.f16:
+            if node.get_type_name() == "Convert":
+                node.output(0).replace(ov.opset13.convert(node.input_value(0), ov.Type.bf16).output(0))
+            elif node.get_type_name() == "Constant":
+                node.output(0).replace(ov.opset13.constant(node.data.astype(np.float32), ov.Type.bf16).output(0))
+    graph.validate_nodes_and_infer_types()
+
+
+class _Runner:
+    def __init__(self, request: Any, inputs: Inputs, height: int, width: int, cell_px: int) -> None:
+        self.inputs = inputs
+        self._request, self._height, self._width, self._cell_px = request, height, width, cell_px
+        for name, array in self.inputs._asdict().items():
+            request.set_tensor(name, ov.Tensor(array[None], shared_memory=True))
+
+    def run(self, window: Window) -> Maps:
+        outputs = self._request.infer(share_outputs=True)
+        top, bottom, cell = window.top, window.top + self._height, self._cell_px
+        maps = np.empty((3, max(window.height, bottom), self._width), np.float32)
+        # Moving a cell's row of pixels as one item takes a fifth of the time of OpenVINO's DepthToSpace.
+        cell_row = np.dtype((np.void, 4 * cell))
+        for image, cells in zip(maps, outputs.to_tuple(), strict=True):
+            rows = image[top:bottom].view(cell_row).reshape(self._height // cell, cell, -1)
+            rows[:] = np.ascontiguousarray(cells[0]).view(cell_row).transpose(0, 2, 1)
+        for skipped, edge in ((slice(0, top), top), (slice(bottom, None), bottom - 1)):
+            maps[DEPTH, skipped], maps[DENSE, skipped], maps[CONFIDENCE, skipped] = np.nan, maps[DENSE, edge], 0
+        return [np.ascontiguousarray(image[: window.height, : window.width]) for image in maps]

@@ -1,0 +1,74 @@
+"""DepthCompleter: the one path to the network, for nodes, commands and users' programs alike."""
+
+import importlib
+import logging
+import threading
+
+from numpy.typing import ArrayLike
+
+from hfd_ros.backends.nvidia import require_driver
+from hfd_ros.errors import HfdError
+from hfd_ros.framing import Completion, Framer
+from hfd_ros.model.card import PROBE, Model, open_model
+from hfd_ros.model.probe import check_probe
+from hfd_ros.settings import BACKENDS, CompleterSettings
+
+log = logging.getLogger("hfd_ros")
+
+
+class DepthCompleter:
+    """Dense metric depth from an image and the LiDAR returns projected into it.
+
+    `model` is a shipped model's name or a model folder. `backend="auto"` takes the fastest that works
+    here; one asked for by name either works or raises `HfdError`. Threads may share a completer.
+    """
+
+    def __init__(
+        self,
+        model: str = CompleterSettings.model,
+        backend: str = CompleterSettings.backend,
+        min_confidence: float = CompleterSettings.min_confidence,
+    ) -> None:
+        self.settings = CompleterSettings(str(model), backend, min_confidence)
+        self.model = open_model(self.settings.model)
+        self.backend, self.framer = _first_working(self.model, self.settings)
+        self._lock = threading.Lock()
+
+    def complete(self, rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> Completion:
+        """From (H, W, 3) uint8, (H, W) metres with 0 or NaN for no return, and (3, 3) intrinsics."""
+        with self._lock:
+            return self.framer.complete(rgb, sparse_depth, intrinsics)
+
+    def warm_up(self, height: int, width: int) -> None:
+        """Do now the compiling that the first frame of this size would wait for."""
+        with self._lock:
+            self.framer.warm_up(height, width)
+
+
+def _first_working(model: Model, settings: CompleterSettings) -> tuple[str, Framer]:
+    failures: list[str] = []
+    for name in BACKENDS if settings.backend == "auto" else [settings.backend]:
+        try:
+            framer = _start(name, model, settings.min_confidence)
+        except Exception as error:  # each runtime raises types of its own
+            failures.append(f"{name}: {_cause(name, error)}")
+            continue
+        log.info("using the %s backend%s", name, f" (not {'; not '.join(failures)})" if failures else "")
+        return name, framer
+    raise HfdError(f"cannot start the backend. {'; '.join(failures)}")
+
+
+def _start(name: str, model: Model, min_confidence: float) -> Framer:
+    if name in ("tensorrt", "cuda"):
+        require_driver()
+    backend = importlib.import_module(f"hfd_ros.backends.{name}_backend").start(model)
+    framer = Framer(backend, model.card.architecture.cell_px, min_confidence)
+    check_probe(model.folder / PROBE, lambda *frame: framer.complete(*frame).dense)
+    return framer
+
+
+def _cause(backend: str, error: Exception) -> str:
+    if isinstance(error, ModuleNotFoundError):
+        extra = {"openvino": "", "tensorrt": "[tensorrt]"}.get(backend, "[cuda]")
+        return f"{error.name} is not installed (install hfd_ros{extra})"
+    return str(error) if isinstance(error, HfdError) else f"{type(error).__name__}: {str(error).strip()}"

@@ -1,0 +1,118 @@
+"""Takes one frame through a backend: checks it, pads it, prepares its inputs and runs the network."""
+
+from functools import cached_property, lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hfd_ros.arrays import Float32, UInt8
+from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Backend, Maps, Runner, Window
+from hfd_ros.errors import HfdError
+from hfd_ros.model.card import SIDE_MULTIPLE_PX
+from hfd_ros.model.inputs import bin_returns, describe_returns, occupied_rows
+
+MAX_SIDE_PX, MAX_PIXELS = 8192, 25_000_000
+KEPT_IMAGE_SIZES = 8
+# A backend that skips rows runs on one of these shares of the height. Each costs one compilation.
+BAND_SHARES = (0.5, 0.75, 1.0)
+
+
+class Completion:
+    """One frame's result. Each map is (H, W) float32, and stays valid after later calls."""
+
+    def __init__(self, maps: Maps) -> None:
+        self._maps = maps
+
+    @cached_property
+    def depth(self) -> Float32:
+        """Metres along optical z; NaN where it should not be trusted."""
+        return self._maps[DEPTH]
+
+    @cached_property
+    def dense(self) -> Float32:
+        """The estimate at every pixel, for benchmarks; NaN only in a frame without any return."""
+        return self._maps[DENSE]
+
+    @cached_property
+    def confidence(self) -> Float32:
+        """From 0 to 1: the estimated chance that the depth is within 10% of the truth."""
+        return self._maps[CONFIDENCE]
+
+
+class Framer:
+    def __init__(self, backend: Backend, cell_px: int, min_confidence: float = 0.0) -> None:
+        self._cell_px, self._min_confidence = cell_px, min_confidence
+        self._shares = BAND_SHARES if backend.skips_rows else (1.0,)
+        self._runner = lru_cache(KEPT_IMAGE_SIZES * len(self._shares))(backend.runner)
+
+    def warm_up(self, height: int, width: int) -> None:
+        check_size(height, width)
+        for rows in self._band_heights(height):
+            sparse_m = np.zeros((height, width), np.float32)
+            sparse_m[: rows - SIDE_MULTIPLE_PX // 2] = 1
+            self.complete(np.zeros((height, width, 3), np.uint8), sparse_m, np.eye(3))
+
+    def complete(self, rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> Completion:
+        runner, window = self.prepare(rgb, sparse_depth, intrinsics)
+        if runner is None:
+            maps = np.full((3, window.height, window.width), np.nan, np.float32)
+            maps[CONFIDENCE] = 0
+            return Completion(maps)
+        return Completion(runner.run(window))
+
+    def prepare(self, rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> tuple[Runner | None, Window]:
+        """The runner for this frame, with its inputs filled in; None if the frame has no return."""
+        image, sparse_m, focal_px = _checked(rgb, sparse_depth, intrinsics)
+        cell, (height, width) = self._cell_px, sparse_m.shape
+        right = padded(width)
+        keys = bin_returns(sparse_m, padded(height) // cell + 1, right // cell + 1, cell)
+        first, stop = occupied_rows(keys)
+        if first == stop:
+            return None, Window(height, width, 0)
+        top, bottom = self._band(first * cell - cell // 2, stop * cell - cell // 2, height)
+        runner = self._runner(bottom - top, right)
+        inputs, rows = runner.inputs, image[top:bottom]
+        canvas = inputs.image.reshape(bottom - top, right, 3)
+        cv2.copyMakeBorder(rows, 0, len(canvas) - len(rows), 0, right - width, cv2.BORDER_REPLICATE, canvas)
+        inputs.scalars[:] = focal_px, self._min_confidence
+        describe_returns(keys[top // cell : bottom // cell + 1], cell, inputs)
+        return runner, Window(height, width, top)
+
+    def _band(self, first_row: int, stop_row: int, height: int) -> tuple[int, int]:
+        """The narrowest band of rows that holds these, aligned as in the whole image so that it gets the same depth."""
+        top = max(first_row, 0) // SIDE_MULTIPLE_PX * SIDE_MULTIPLE_PX
+        rows = next(rows for rows in self._band_heights(height) if top + rows >= min(stop_row, height))
+        top = min(top, padded(height) - rows)
+        return top, top + rows
+
+    def _band_heights(self, height: int) -> list[int]:
+        blocks = padded(height) // SIDE_MULTIPLE_PX
+        return [max(round(share * blocks), 1) * SIDE_MULTIPLE_PX for share in self._shares]
+
+
+def padded(side_px: int) -> int:
+    """The network's input size for this side of an image."""
+    return -(-side_px // SIDE_MULTIPLE_PX) * SIDE_MULTIPLE_PX
+
+
+def check_size(height: int, width: int) -> None:
+    if min(height, width) < 1 or max(height, width) > MAX_SIDE_PX or height * width > MAX_PIXELS:
+        raise HfdError(
+            f"the image is {width}x{height}; use sides of 1 to {MAX_SIDE_PX} and at most {MAX_PIXELS:,} pixels"
+        )
+
+
+def _checked(rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> tuple[UInt8, Float32, float]:
+    image, sparse, k = np.asarray(rgb), np.asarray(sparse_depth), np.asarray(intrinsics)
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
+        raise HfdError(f"rgb is {image.dtype} of shape {image.shape}; give uint8 of shape (height, width, 3)")
+    check_size(*image.shape[:2])
+    if sparse.shape != image.shape[:2]:
+        raise HfdError(f"sparse_depth has shape {sparse.shape} and the image {image.shape[:2]}; they must be equal")
+    if sparse.dtype.kind != "f":
+        # Integer depth is in millimetres or 1/256 m, and nothing says which.
+        raise HfdError(f"sparse_depth is {sparse.dtype}; give floating-point metres, with 0 or NaN for no return")
+    if k.shape != (3, 3) or k.dtype.kind not in "fiu" or not (0 < k[0, 0] < np.inf and 0 < k[1, 1] < np.inf):
+        raise HfdError(f"intrinsics is {k.tolist()}; give a 3x3 matrix with positive focal lengths")
+    return image, np.ascontiguousarray(sparse, np.float32), float(k[0, 0] + k[1, 1]) / 2

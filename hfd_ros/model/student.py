@@ -1,0 +1,108 @@
+"""The student network.
+
+It chooses depths rather than regressing them, so it does not depend on scale. Each cell gets a near
+and a far surface, both blends of nearby returns. The inverse ALWT then draws the edge between the two
+at full resolution. Depth itself never leaves float32.
+"""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from hfd_ros.model.alwt import InverseAlwt, cell_kernel
+from hfd_ros.model.candidates import CANDIDATES, propose
+from hfd_ros.model.card import Architecture
+from hfd_ros.model.inputs import WINDOWS
+from hfd_ros.model.trunk import Trunk
+
+# Confidence is the estimated chance that the depth is within this share of the truth.
+TOLERANCE = 0.1
+
+
+class Estimate(NamedTuple):
+    """Cell by cell: channel `v * cell_px + u` is the pixel (u, v) of the cell."""
+
+    depth_m: Tensor  # (B, cell_px**2, h, w)
+    trust: Tensor  # (B, cell_px**2, h, w), the logit of the confidence
+    supported: Tensor  # (B, 1, h, w)
+
+
+class Student(nn.Module):
+    upsampling: Tensor
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.trunk = Trunk(architecture)
+        self.alwt = InverseAlwt(architecture.cell_px, architecture.detail_levels)
+        self.register_buffer("upsampling", cell_kernel(architecture.cell_px, 0), persistent=False)
+        self.doubt = nn.Parameter(torch.tensor(4.0))
+        self._start_from_interpolation()
+
+    def lower_precision(self, dtype: torch.dtype) -> "Student":
+        """Run the convolutions that carry no depth in `dtype`."""
+        self.trunk.to(dtype)
+        self.alwt.to(dtype)
+        return self
+
+    def estimate(self, image: Tensor, *described: Tensor) -> Estimate:
+        """From a batch of each field of `Inputs`."""
+        returns, return_colours, cell_colours, neighbours, extremes, scalars = described
+        focal_px = scalars[:, :1, None, None]
+        candidates = propose(
+            returns, return_colours, cell_colours, neighbours, extremes, focal_px, self.architecture.cell_px
+        )
+        surfaces, coefficients, trust = self.trunk(image, candidates.features)
+        near, far = _choose(surfaces, candidates.nearness)
+        edge = self.alwt(coefficients, ((near - far).abs() / (near + far)).detach())
+        with torch.autocast(image.device.type, enabled=False):
+            far, gap = (F.conv2d(F.pad(x, [1] * 4, "replicate"), self.upsampling) for x in (far, near - far))
+        share = (4 * edge.float()).sigmoid()
+        depth_m = 1 / (far + share * gap)
+        # A pixel that hangs between two distant surfaces is the classic phantom.
+        hanging = (share * (1 - share) * gap.abs() * depth_m).detach()
+        return Estimate(depth_m, trust.float() - self.doubt * hanging / (hanging + 0.05), candidates.supported)
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Trusted depth, dense depth and confidence, each (B, h, w, cell_px**2)."""
+        depth_m, trust, supported = self.estimate(*inputs)
+        confidence = trust.sigmoid() * supported
+        min_confidence = inputs[-1][:, 1:, None, None]
+        trusted_m = torch.where(confidence > min_confidence, depth_m, torch.nan)
+        return trusted_m.permute(0, 2, 3, 1), depth_m.permute(0, 2, 3, 1), confidence.permute(0, 2, 3, 1)
+
+    @torch.no_grad()
+    def _start_from_interpolation(self) -> None:
+        trunk, cell_px = self.trunk, self.architecture.cell_px
+        for head in (trunk.surfaces, trunk.coefficients, trunk.gain, trunk.trust):
+            head.weight.mul_(0.1)
+            head.get_parameter("bias").zero_()
+        scores = trunk.surfaces.get_parameter("bias").view(2, -1)
+        scores[:, 0] = 1.5
+        # The smallest window's nearest and farthest return set the two surfaces apart.
+        scores[0, 5] = scores[1, 5 + WINDOWS] = 1.0
+        middle = self.alwt.kernel.shape[-1] // 2
+        patterns = self.alwt.kernel[:, :, middle, middle].T
+        patterns = F.normalize(patterns - patterns.mean(1, keepdim=True), eps=0.1).view(-1, cell_px, cell_px)
+        trunk.guide.weight.copy_(patterns.repeat_interleave(3, 2).transpose(1, 2)[..., None] / 3)
+        trunk.guide.get_parameter("bias").zero_()
+
+
+def _choose(surfaces: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
+    """The nearness of both surfaces, (B, 1, h, w) each."""
+    batch, _, h, w = surfaces.shape
+    # Reshaped before it is widened: OpenVINO's change of layout is ten times slower in float32.
+    both = surfaces.reshape(2 * batch, CANDIDATES + 1, h, w)
+    scores, correction = both[:, :CANDIDATES].float(), both[:, CANDIDATES:].float()
+    weights = (3 * scores).softmax(1).view(batch, 2 * CANDIDATES, h, w).split(CANDIDATES, 1)
+    factors = (0.1 * correction.clamp(-10, 10)).exp().view(batch, 2, h, w).split(1, 1)
+    near, far = ((weight * candidates).sum(1, keepdim=True) * factor for weight, factor in zip(weights, factors, strict=True))
+    return near, far
+
+
+def to_pixels(cells: Tensor, cell_px: int) -> Tensor:
+    """An output of `Student.forward` as images (B, H, W)."""
+    batch, h, w, _ = cells.shape
+    return cells.reshape(batch, h, w, cell_px, cell_px).transpose(2, 3).reshape(batch, h * cell_px, w * cell_px)
