@@ -22,7 +22,7 @@ from hfd_ros.sources.sim.shapes import pose, unit, xyz
 from hfd_ros.sources.sim.street import DISTRICTS, Street
 from hfd_ros.training.sample import Sample
 
-VIEWS_PER_SCENE = 5
+VIEWS_PER_SCENE = 6
 WIDTH, HEIGHT = 640, 320
 MIN_RETURNS = 100
 _TRIES_PER_SCENE = 150
@@ -107,7 +107,7 @@ def _try_view(rng: Generator, stage: _Stage) -> Sample | None:
     stage.scene.set_time(0.0)
     radiance, truth_m = render(stage.scene, stage.light(), camera, world_from_camera)
     sensor = Sensor(
-        exposure=log_uniform(rng, 0.09, 0.36),
+        exposure=log_uniform(rng, 0.1, 0.36),
         gamma=rng.uniform(1.2, 2.3),
         blur_px=log_uniform(rng, 0.3, 1.0),
         sharpening=pick(rng, 0, rng.uniform(0, 1.2)),
@@ -119,7 +119,7 @@ def _try_view(rng: Generator, stage: _Stage) -> Sample | None:
 
 def _worth_seeing(stage: _Stage, camera: Camera, world_from_camera: Float64) -> bool:
     """Not pressed against or inside anything, and not filled by one surface or the sky."""
-    hits = look(stage.scene, camera, world_from_camera, pixel_grid(WIDTH, HEIGHT, 16))[0]
+    hits = look(stage.scene, camera, world_from_camera, pixel_grid(WIDTH, HEIGHT, 16)).hits
     shares = np.bincount(np.where(hits.triangle < 0, 0, stage.scene.material_of[hits.triangle] + 1)) / len(
         hits.triangle
     )

@@ -14,14 +14,14 @@ def clutter(rng: Generator, nearest_m: float, farthest_m: float, walled: bool) -
     """To be seen from near the origin, looking roughly along x."""
     b = Builder(rng)
     extent = 3 * farthest_m
-    if rng.random() < 0.7:
+    if not walled or rng.random() < 0.6:
         with b.at((0, 0, -min(nearest_m * rng.uniform(0.4, 1), 2.5)), 0, *rng.normal(0, 0.03, 2)):
             b.grids(xyz([[-extent], [extent]], [-extent, extent], 0), b.materials.patterned(2 * nearest_m, plain=0.1))
     if walled:
         for yaw in np.arange(8) * np.pi / 4:
             with b.at((0, 0, 0), yaw), b.at((farthest_m * rng.uniform(0.8, 1.2), 0, 0), *rng.normal(0, 0.15, 2)):
                 b.grids(xyz(0, [[-extent], [extent]], [-extent, extent]), b.materials.patterned(farthest_m / 3))
-    for _ in range(rng.integers(70, 220)):
+    for _ in range(rng.integers(60, 170)):
         distance_m = nearest_m * (farthest_m / nearest_m) ** rng.random() ** 0.65
         position = directions_at(rng.uniform(-70, 70), rng.normal(-5, 15))[0] * distance_m
         yaw, pitch, roll = rng.uniform(-np.pi, np.pi, 3) * pick(rng, (1, 0, 0), (1, 1, 1))

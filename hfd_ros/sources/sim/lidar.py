@@ -16,7 +16,7 @@ _BODY_FROM_OPTICAL = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0,
 
 def camera_pose(position_m: ArrayLike, yaw: float = 0, pitch: float = 0, roll: float = 0) -> Float64:
     """The pose of the optical frame of a camera that looks along x when all the angles are zero."""
-    return pose(position_m, yaw, pitch, roll) @ _BODY_FROM_OPTICAL
+    return np.asarray(pose(position_m, yaw, pitch, roll) @ _BODY_FROM_OPTICAL)
 
 
 def directions_at(azimuth_deg: ArrayLike, elevation_deg: ArrayLike) -> Float64:
@@ -48,7 +48,7 @@ class Lidar:
 
     @property
     def camera_from_lidar(self) -> Float64:
-        return _BODY_FROM_OPTICAL.T @ pose(self.offset_m)
+        return np.asarray(_BODY_FROM_OPTICAL.T @ pose(self.offset_m))
 
     def scan(
         self, scene: Scene, world_from_lidar: Float64, directions: Float64, rng: Generator
@@ -71,7 +71,7 @@ class Lidar:
 
         # Dark, glossy, slanted and distant surfaces send back the least light.
         reflectance = (0.03 + scene.materials[:, :6].mean(1)) * (1 - 0.85 * scene.materials[:, GLOSS])
-        facing = abs(np.einsum("ij,ij->i", unit(normal), rays))
+        facing = abs((unit(normal) * rays) @ np.ones(3))
         echo = reflectance[scene.material_of[triangle]] * np.sqrt(facing) / (0.06 + (range_m / self.max_range_m) ** 2)
         lost = echo * rng.uniform(0.2, 1.8, len(rays)) < 0.12 * self.dropout
         ray = np.flatnonzero((range_m < self.max_range_m) & ~lost).astype(np.int32)

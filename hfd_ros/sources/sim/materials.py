@@ -13,6 +13,8 @@ from hfd_ros.sources.sim.textures import FAMILIES, VARIANTS
 
 # Columns of the table. A pattern blends the colour in columns 0..2 into that in 3..5; grain then mottles the result.
 PATTERN, TILE_M, TURN_COS, TURN_SIN, GRAIN_PATTERN, GRAIN, GRAIN_TILE_M, GLOSS, GLOW, CLEAR = range(6, 16)
+# Red, blue, yellow, orange and green, as often as they are met.
+_LOG_DYES = np.array([(0, -3, -3)] * 3 + [(-2.6, -1.3, 0)] * 3 + [(0, -0.3, -2.8), (0, -1.3, -3), (-1.8, 0, -1.2)])
 T = TypeVar("T")
 
 
@@ -34,8 +36,10 @@ class Materials:
     def colour(self, darkest: float = 0.02, lightest: float = 0.85, vivid: float = 0.25) -> Float64:
         """Mostly dull and slightly warm, as the built world is; saturated with probability `vivid`."""
         rng = self.rng
-        tint = rng.normal(0, 0.9 if rng.random() < vivid else 0.05, 3) + rng.normal(0.08, 0.16) * np.array([1, 0, -1.3])
-        return np.exp(tint - tint.max()) * rng.uniform(darkest**0.5, lightest**0.5) ** 2
+        tint = rng.normal(0, 0.035, 3) + rng.normal(0.07, 0.13) * np.array([1, 0, -1.3])
+        if rng.random() < vivid:
+            tint += rng.normal(pick(rng, *_LOG_DYES), 0.3) * rng.uniform(0.4, 1.2)
+        return np.asarray(np.exp(tint - tint.max()) * rng.uniform(darkest**0.5, lightest**0.5) ** 2)
 
     def add(
         self,
@@ -76,8 +80,8 @@ class Materials:
     def foliage(self, tile_m: float) -> int:
         rng = self.rng
         redness = rng.uniform(1, 1.8) if rng.random() < 0.12 else rng.uniform(0.5, 0.95)
-        colour = np.array([redness, 1, rng.uniform(0.15, 0.45)]) * rng.uniform(0.1, 0.28)
-        return self.add(colour * 0.08, colour * 1.3, "speckle", tile_m, turn_rad=0.5, grain=0.8)
+        colour = np.array([redness, 1, rng.uniform(0.15, 0.5)]) * rng.uniform(0.08, 0.24) / max(redness, 1)
+        return self.add(colour * 0.02, colour * 1.4, "speckle", tile_m, turn_rad=0.5, grain=0.8)
 
     def glass(self, clear: bool) -> int:
         return self.add(0.003, self.colour(0.01, 0.12, 0), "patches", 6, gloss=1, clear=clear)

@@ -23,8 +23,9 @@ def building(b: Builder, length_m: float, storeys: int, detailed: bool) -> None:
         recess, pier, band, bay = rng.uniform((0.05, 0.3, 0.9, 2.2), (0.35, 1.9, 1.9, 3.6))
         b.boxes(centre, size - 2 * recess, materials.glass(clear=False))
         xs, ys = (np.linspace(pier / 2, side - pier / 2, int(side / bay) + 1) for side in (length_m, depth))
-        b.boxes(xyz(xs, depth / 2, centre[2]), (pier, depth, size[2]), wall)
-        b.boxes(xyz(length_m / 2, ys, centre[2]), (length_m + 0.01, pier - 0.01, size[2] - 0.01), wall)
+        b.boxes(xyz(xs[1:-1], depth / 2, centre[2]), (pier, depth, size[2]), wall)
+        b.boxes(xyz(xs[[0, -1], None], ys[[0, -1]], centre[2]), (pier, pier, size[2]), wall)
+        b.boxes(xyz(length_m / 2, ys[1:-1], centre[2]), (length_m, pier, size[2]), wall)
         floors = 3.1 * np.arange(storeys + 1) + 0.2
         ledge = pick(rng, -0.02, -0.02, 0.15)
         b.boxes(xyz(*centre[:2], floors), (length_m + ledge, depth + ledge, band), wall)
@@ -32,13 +33,13 @@ def building(b: Builder, length_m: float, storeys: int, detailed: bool) -> None:
         b.boxes(xyz(bays, depth / 2, centre[2]), (0.08, depth - 2 * recess + 0.06, size[2] - 0.1), trim)
         if rng.random() < 0.35:  # balconies
             b.boxes(xyz(bays[::2, None], -0.55, floors[1:-1] + 0.3), (bay * 0.9, 1.1, pick(rng, 0.2, 1.0)), trim)
-        if rng.random() < 0.5:  # a shop's sign or awning
+        if storeys > 2 and rng.random() < 0.6:  # a shop's sign or awning
             board = materials.patterned(4, ("text", "text", "stripes", "patches"), plain=0)
             b.boxes((length_m / 2, 0, 3.1), (length_m * rng.uniform(0.3, 0.9), pick(rng, 0.4, 2.4), 0.7), board)
     if storeys < 5 and rng.random() < 0.7:
         tiles = np.array(pick(rng, (0.3, 0.1, 0.06), (0.08, 0.08, 0.09)))
         ridge, span = np.array([0, rng.uniform(0.2, 0.45) * depth, 0]) + height, np.array([0, 0.5, 1])
-        roof = xyz([[-0.4], [length_m + 0.4]], span * (depth + 1) - 0.5, ridge)
+        roof = xyz(np.c_[[-0.4, length_m + 0.4]], span * (depth + 1) - 0.5, ridge)
         b.grids(roof, materials.add(tiles, tiles / 2, "bricks", 4))
         b.grids(xyz([[[0]], [[length_m]]], span * depth, np.stack([ridge - 0.1, np.full(3, height - 0.2)])), wall)
     b.boxes((rng.uniform(1, length_m - 1), depth * 0.4, height + 1), rng.uniform((0.5, 0.5, 2), (1.2, 1.2, 6)), wall)
@@ -65,7 +66,8 @@ def barrier(b: Builder, feet_m: Float64, detailed: bool) -> None:
             steps = np.linspace(0, 1, rng.integers(6, 20), endpoint=False)[:, None, None]
             bars = feet_m[:-1] + steps * np.diff(feet_m, axis=0)
             b.grids(
-                bars[..., None, None, :] + xyz([[0], [rng.uniform(0.012, 0.09)]], [[0], [0.015]], [0, height]), metal
+                bars[..., None, None, :] + xyz(np.c_[[0, rng.uniform(0.012, 0.09)]], np.c_[[0, 0.015]], [0, height]),
+                metal,
             )
     b.boxes(feet_m + xyz(0, 0, height / 2 - 0.2), (0.08, 0.08, height + 0.5), metal)
 

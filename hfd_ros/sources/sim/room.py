@@ -9,7 +9,7 @@ from hfd_ros.sources.sim.lidar import camera_pose
 from hfd_ros.sources.sim.light import Light, lamplight
 from hfd_ros.sources.sim.materials import log_uniform, pick
 from hfd_ros.sources.sim.scene import Scene
-from hfd_ros.sources.sim.shapes import Builder, xyz
+from hfd_ros.sources.sim.shapes import Builder, scatter
 
 
 class Room:
@@ -25,7 +25,7 @@ class Room:
             materials.patterned(2, ("wood", "bricks", "noise", "cracks", "speckle"), 0.15),
         )
         b.boxes((0, 0, size[2] + 0.1), (*size[:2] + 1, 0.2), plaster)
-        b.boxes(xyz(*rng.uniform(-1, 1, 2), 0), (*rng.uniform(0.8, 2.5, 2), 0.02), materials.patterned(1.2))  # a rug
+        b.boxes(scatter(rng, 1, 0), (*rng.uniform(0.8, 2.5, 2), 0.02), materials.patterned(1.2))  # a rug
         for wall in range(4):
             length, distance = size[wall % 2], size[1 - wall % 2] / 2
             with b.at((0, 0, 0), wall * np.pi / 2), b.at((0, distance, 0)):
@@ -52,7 +52,7 @@ class Room:
                     with b.at((x, -rng.uniform(0.27, 0.45), 0), rng.normal(0, 0.05)):
                         pick(rng, *furniture.AGAINST_WALLS)(b)
         for _ in range(int(np.clip(size[0] * size[1] * rng.uniform(0.2, 0.5), 5, 20))):
-            spot = xyz(*rng.uniform(-0.5, 0.5, 2) * (size[:2] - 1.5), 0)
+            spot = scatter(rng, size[:2] / 2 - 0.75, 0)
             self._sights_m.append(spot)
             with b.at(spot, pick(rng, 0, np.pi / 2, rng.uniform(0, 2 * np.pi), rng.uniform(0, 2 * np.pi))):
                 (traffic.person if rng.random() < 0.03 else pick(rng, *furniture.FREE_STANDING))(b)
@@ -63,7 +63,7 @@ class Room:
 
     def random_viewpoint(self, rng: Generator) -> Float64:
         """Somewhere in the room, looking at a piece of furniture."""
-        position = xyz(*rng.uniform(-0.5, 0.5, 2) * (self._size_m[:2] - 1), rng.triangular(0.3, 1.3, 2.1))
+        position = scatter(rng, self._size_m[:2] / 2 - 0.5, rng.triangular(0.3, 1.3, 2.1))
         dx, dy, dz = pick(rng, *self._sights_m) + rng.normal((0, 0, 0.75), 0.25) - position
         pitch = np.clip(-np.arctan2(dz, np.hypot(dx, dy)), -0.3, 0.7)
         return camera_pose(position, np.arctan2(dy, dx), pitch, rng.normal(0, 0.04))

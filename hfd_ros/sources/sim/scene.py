@@ -33,7 +33,7 @@ def _device() -> Any:
 
 
 def _index(corners_m: Float32) -> Any:
-    index = rtcore_scene.EmbreeScene(_device(), robust=True)  # or rays slip between neighbouring triangles
+    index = rtcore_scene.EmbreeScene(_device())
     mesh_construction.TriangleMesh(index, np.ascontiguousarray(corners_m))
     return index
 

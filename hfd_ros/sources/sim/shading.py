@@ -23,8 +23,9 @@ from hfd_ros.sources.sim.textures import LEVELS, SIZE
 
 Vector = tuple[float, float, float]
 _LEVEL_STARTS = np.cumsum([0] + [(SIZE >> level) ** 2 for level in range(LEVELS)])
-_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-_inline = numba.njit(fastmath=True, error_model="numpy", forceinline=True)
+_FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}  # everything but assuming that there is no infinity
+_kernel = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+_inline = numba.njit(fastmath=_FAST_MATH, error_model="numpy", forceinline=True)
 
 
 @_inline
@@ -65,6 +66,16 @@ def _texture(bank: UInt8, pattern: int, s: float, t: float, footprint: float) ->
             texel = float(bank[pattern, at, 0]), float(bank[pattern, at, 1]), float(bank[pattern, at, 2])
             colour = _plus(colour, texel, share * (1 - abs(x - column)) * (1 - abs(y - row)))
     return colour
+
+
+@_kernel
+def points_before(origin_m: Float32, rays: Float32, distances: Float32) -> Float32:
+    """Points just short of what each ray hit, so that a ray leaving one does not strike its own surface."""
+    points_m = np.empty_like(rays)
+    for i in range(len(rays)):
+        for k in range(3):
+            points_m[i, k] = origin_m[k] + rays[i, k] * 0.9995 * min(distances[i], 1e4)
+    return points_m
 
 
 @_kernel
@@ -139,7 +150,7 @@ def shade(
         normal = _plus((0.0, 0.0, 0.0), normal, -1.0 if facing > 0 else 1.0)
 
         # Patterns are projected along the axis nearest to the normal.
-        s, r = (x, y) if abs(flat[2]) > 0.7 else (y, -z) if abs(flat[0]) > abs(flat[1]) else (x, -z)
+        s, r = (x, y) if abs(flat[2]) > 0.7 else (-y, -z) if abs(flat[0]) > abs(flat[1]) else (x, -z)
         cos, sin, tiles = materials[m, TURN_COS], materials[m, TURN_SIN], 1 / materials[m, TILE_M]
         footprint_m = depths[i] / focal_px / math.sqrt(abs(facing) + 1e-3)
         blend = (0.0, 0.0, 0.0)

@@ -24,7 +24,13 @@ def xyz(x: ArrayLike, y: ArrayLike, z: ArrayLike) -> Float64:
     return points
 
 
-def unit(vectors: Float64) -> Float64:
+def scatter(rng: Generator, spread: ArrayLike, z: ArrayLike) -> Float64:
+    """A point at each of these heights, up to `spread` from the z axis along x and along y."""
+    x, y = rng.uniform(-1, 1, (2, *np.shape(z)))
+    return np.asarray(xyz(x, y, z) * np.append(np.broadcast_to(spread, 2), 1))
+
+
+def unit(vectors: Float32 | Float64) -> Float64:
     return np.asarray(vectors / (np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None] + 1e-12))
 
 

@@ -45,7 +45,7 @@ class Street:
         )
         self._banks_m = rng.normal(0.5, 2.5, 2) * (0.1 if self._built_up else 1)
         materials = self._b.materials
-        self._greens = [materials.foliage(rng.uniform(2, 4)) for _ in range(5)]
+        self._greens = [materials.foliage(rng.uniform(3, 8)) for _ in range(5)]
         self._bark = materials.add(
             (0.03, 0.025, 0.02), materials.colour(0.08, 0.35, 0), "wood", 2, turn_rad=1.57, grain=0.8
         )
@@ -156,8 +156,8 @@ class Street:
             front = length if use == "blocks" else min(length * rng.uniform(0.55, 0.8), 20)
             with b.at(self._ground(start + front * (side < 0), side * (verge_y + setback)), facing):
                 roadside.building(b, front, int(rng.integers(1, 3) if use == "houses" else rng.integers(2, 7)), near)
-        trees = {"blocks": (2, self._kerb_y + 0.8, verge_y), "trees": (24, verge_y + 0.5, verge_y + 30)}
-        for spot in [*spots(*trees.get(use, (4, verge_y + 1, verge_y + setback))), *spots(3, verge_y + 22, 140)]:
+        trees = {"blocks": (2, self._kerb_y + 0.8, verge_y), "trees": (26, verge_y + 0.5, verge_y + 26)}
+        for spot in [*spots(*trees.get(use, (6, verge_y + 1, verge_y + setback))), *spots(3, verge_y + 22, 140)]:
             with b.at(spot):
                 plants.tree(b, self._leaf_m(*spot[:2]), pick(rng, *self._greens), self._bark)
         for spot in spots({"trees": 14, "houses": 9, "field": 3}.get(use, 0.5), verge_y + 1.2, verge_y + 10):
@@ -169,6 +169,8 @@ class Street:
                     log_uniform(rng, 0.5, 10),
                     log_uniform(rng, 0.7, 3.5),
                 )
+        if use in ("trees", "field") and self._distance(start) < 25 and rng.random() < 0.6:
+            plants.weeds(b, spots(1500, verge_y, verge_y + 6), pick(rng, *self._greens))
         if use != "blocks" and rng.random() < 0.55:
             roadside.barrier(b, self._ground(np.arange(start, start + length, 2.5), side * (verge_y + 0.2)), near)
         for spot in spots(8 if self._built_up else 4, self._kerb_y + 0.4, verge_y + 0.5):
@@ -182,10 +184,10 @@ class Street:
             line = self._ground(start + length * t, side * verge_y * (1 - pick(rng, 0, 2) * t))
             b.rods(line[::6] - (0, 0, 1), line[::6] + xyz(0, 0, 8), 0.12, self._bark)
             b.tubes(line + xyz(0, 0, np.array([[7.8], [7.2], [6.7]]) - 3 * t * (1 - t)), 0.015, self._bark, 3)
-        parked = []
+        parked: list[tuple[Float64, float]] = []
         if self._parking and self._distance(start) < 130:
             parked += [
-                ((x, side * (self._kerb_y - 1), 0), np.pi - facing)
+                (xyz(x, side * (self._kerb_y - 1), 0), np.pi - facing)
                 for x in np.arange(start + 3, start + length - 2, 5.8)
             ]
         if use == "parking" and near:

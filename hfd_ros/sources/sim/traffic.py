@@ -11,7 +11,7 @@ _SIDES = np.array([-1, 1])
 def vehicle(b: Builder, small: bool) -> None:
     """A car or van; unless `small`, sometimes a lorry."""
     rng, materials = b.rng, b.materials
-    colour = pick(rng, materials.colour(0.005, 0.03), materials.colour(0.2, 0.85, 0), materials.colour(0.03, 0.6, 1))
+    colour = materials.colour(*pick(rng, (0.004, 0.03, 0.3), (0.15, 0.7, 0), (0.02, 0.45, 0.7)))
     paint, black, glass = (
         materials.add(colour, grain=0.05, gloss=0.9),
         materials.add(0.012),
@@ -36,7 +36,8 @@ def vehicle(b: Builder, small: bool) -> None:
     foot = xyz(np.array([kind[3], kind[6]])[ends] * length, 0.45 * sides, waist - 0.04)
     roof = xyz(np.array(kind[4:6])[ends] * length, (0.36 if height < 2 else 0.44) * sides, height - 0.05)
     b.grids(np.stack([foot, roof]), glass)
-    b.rods(*(np.vstack([ring[:4], (ring[1:4:2] + ring[2::2]) / 2]) for ring in (foot, roof)), 0.055, paint)
+    pillars = [np.vstack([ring[:4], (ring[1:4:2] + ring[2::2]) / 2]) for ring in (foot, roof)]
+    b.tubes(np.stack(pillars, 1), (0.06, 0.04), paint, 5)
     b.blobs(roof[:4].mean(0), (*(roof[2, :2] - roof[0, :2]) / 2 + 0.07, 0.065), paint, 8, roundness=0.3)
     b.boxes(xyz(np.array([[-0.22], [0.02]]) * length, 0.38 * _SIDES, waist), (0.15, 0.34, 0.6), black)  # seats
     b.boxes(xyz(foot[2, 0] - 0.3, (width / 2 + 0.07) * _SIDES, waist + 0.08), (0.1, 0.2, 0.13), paint)  # mirrors
@@ -49,7 +50,7 @@ def vehicle(b: Builder, small: bool) -> None:
     b.grids(axles + disc * [[[0]], [[1]], [[1]], [[0]]] + xyz(0, [[-0.12], [-0.12], [0.12], [0.12]], 0), black)
     b.grids(axles + disc * [[[0]], [[0.62]]] + np.sign(axles) * (0, 0.125, 0), materials.add(0.05, 0.5, "speckle", 3))
     b.boxes(xyz(0.49 * length * _SIDES, 0, 0.32), (0.13, 0.75 * width, 0.2), black)
-    b.boxes(xyz(0.5 * length * _SIDES, 0, 0.55), (0.04, 0.5, 0.11), materials.add(0.8, 0.02, "text", 1))
+    b.boxes(xyz(0.5 * length * _SIDES, 0, 0.55), (0.04, 0.5, 0.11), materials.add(0.6, 0.0, "text", 1.6))
     for x, z, lamp in ((-0.485, 0.83, (0.45, 0.01, 0.01)), (0.475, 0.68, (0.7, 0.7, 0.7))):
         b.boxes(xyz(x * length, 0.34 * width * _SIDES, z * waist), (0.16, 0.34, 0.13), materials.add(lamp, glow=0.4))
 
