@@ -3,11 +3,13 @@
 import importlib
 import logging
 import threading
+from contextlib import nullcontext
 
 from numpy.typing import ArrayLike
 
 from hfd_ros.backends.nvidia import require_driver
 from hfd_ros.errors import HfdError
+from hfd_ros.extras import needs_extra
 from hfd_ros.framing import Completion, Framer
 from hfd_ros.model.card import PROBE, Model, open_model
 from hfd_ros.model.probe import check_probe
@@ -51,7 +53,8 @@ def _first_working(model: Model, settings: CompleterSettings) -> tuple[str, Fram
         try:
             framer = _start(name, model, settings.min_confidence)
         except Exception as error:  # each runtime raises types of its own
-            failures.append(f"{name}: {_cause(name, error)}")
+            cause = str(error) if isinstance(error, HfdError) else f"{type(error).__name__}: {str(error).strip()}"
+            failures.append(f"{name}: {cause}")
             continue
         log.info("using the %s backend%s", name, f" (not {'; not '.join(failures)})" if failures else "")
         return name, framer
@@ -61,14 +64,8 @@ def _first_working(model: Model, settings: CompleterSettings) -> tuple[str, Fram
 def _start(name: str, model: Model, min_confidence: float) -> Framer:
     if name in ("tensorrt", "cuda"):
         require_driver()
-    backend = importlib.import_module(f"hfd_ros.backends.{name}_backend").start(model)
+    with needs_extra({"torch": "cuda"}.get(name, name)) if name != "openvino" else nullcontext():
+        backend = importlib.import_module(f"hfd_ros.backends.{name}_backend").start(model)
     framer = Framer(backend, model.card.architecture.cell_px, min_confidence)
     check_probe(model.folder / PROBE, lambda *frame: framer.complete(*frame).dense)
     return framer
-
-
-def _cause(backend: str, error: Exception) -> str:
-    if isinstance(error, ModuleNotFoundError):
-        extra = {"openvino": "", "tensorrt": "[tensorrt]"}.get(backend, "[cuda]")
-        return f"{error.name} is not installed (install hfd_ros{extra})"
-    return str(error) if isinstance(error, HfdError) else f"{type(error).__name__}: {str(error).strip()}"

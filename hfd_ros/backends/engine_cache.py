@@ -2,11 +2,11 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from hfd_ros.cache_folder import cache_folder
 from hfd_ros.files import new_file
 
 Engine = TypeVar("Engine")
@@ -25,8 +25,7 @@ class EngineKey(NamedTuple):
 
     @property
     def path(self) -> Path:
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        return cache / "hfd_ros" / "engines" / f"{self.width}x{self.height}-{self.seal(b'').hex()[:16]}.engine"
+        return cache_folder("engines") / f"{self.width}x{self.height}-{self.seal(b'').hex()[:16]}.engine"
 
     def seal(self, plan: bytes) -> bytes:
         """Leads the file, so that neither a damaged engine nor another's under this name reaches TensorRT."""

@@ -1,6 +1,5 @@
 """The student as an ONNX graph, with its mixed precision written into the graph."""
 
-import copy
 import logging
 import warnings
 
@@ -17,7 +16,8 @@ OPSET = 18
 
 def to_onnx(student: Student, size: tuple[int, int] | None = None) -> onnx.ModelProto:
     """A float16 trunk between float32 depth, for one (height, width) in multiples of 32, or for any."""
-    mixed = copy.deepcopy(student).cpu().eval().lower_precision(torch.float16)
+    mixed = Student(student.architecture).eval().lower_precision(torch.float16)
+    mixed.load_state_dict(student.state_dict())
     example = allocate(*size or (5 * SIDE_MULTIPLE_PX, 7 * SIDE_MULTIPLE_PX), student.architecture.cell_px)
     free = torch.export.Dim.DYNAMIC
     image, slots, grid = {1: free, 2: free}, {2: free}, {2: free, 3: free}

@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import onnx
-import torch
 from onnx.external_data_helper import set_external_data
 from safetensors.torch import save
 
 from hfd_ros.backends.torch_backend import TorchBackend
-from hfd_ros.files import new_folder
 from hfd_ros.framing import Framer
 from hfd_ros.model.card import GRAPH, PROBE, WEIGHTS, Card, checksums
 from hfd_ros.model.export import to_onnx
@@ -20,19 +18,18 @@ from hfd_ros.model.probe import write_probe
 from hfd_ros.model.student import Student
 
 
-def save_model(student: Student, folder: Path, *, licence: str, trained_on: str, training: dict[str, Any]) -> None:
-    """The trunk's weights are stored in float16, and the probe is answered with them as stored."""
+def write_model(student: Student, folder: Path, licence: str, trained_on: str, training: dict[str, Any]) -> None:
+    """Fills an empty folder. The trunk is stored in float16, and the probe is answered with it as stored."""
     stored = copy.deepcopy(student).cpu().eval()
-    stored.trunk.to(torch.float16, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-    with new_folder(folder) as draft:
-        weights = save(stored.state_dict())
-        (draft / WEIGHTS).write_bytes(weights)
-        graph = to_onnx(stored)
-        _share_weights(graph, weights)
-        (draft / GRAPH).write_bytes(graph.SerializeToString())
-        reference = Framer(TorchBackend(stored.float(), "cpu"), student.architecture.cell_px)
-        write_probe(draft / PROBE, lambda *frame: reference.complete(*frame).dense)
-        Card(student.architecture, licence, trained_on, training, checksums(draft)).write(draft)
+    stored.trunk.half()
+    weights = save({name: tensor.contiguous() for name, tensor in stored.state_dict().items()})
+    (folder / WEIGHTS).write_bytes(weights)
+    graph = to_onnx(stored)
+    _share_weights(graph, weights)
+    (folder / GRAPH).write_bytes(graph.SerializeToString())
+    reference = Framer(TorchBackend(stored.float(), "cpu"), student.architecture.cell_px)
+    write_probe(folder / PROBE, lambda *frame: reference.complete(*frame).dense)
+    Card(student.architecture, licence, trained_on, training, checksums(folder)).write(folder)
 
 
 def _share_weights(graph: onnx.ModelProto, safetensors: bytes) -> None:

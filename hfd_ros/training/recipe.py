@@ -1,0 +1,62 @@
+"""A training run's settings. The defaults fine-tune the shipped model; a recipe file overrides any of them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import ValidationError
+
+from hfd_ros.errors import HfdError
+from hfd_ros.model.card import SIDE_MULTIPLE_PX, Architecture
+
+Side = Annotated[int, Field(gt=0, multiple_of=SIDE_MULTIPLE_PX)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Mix(_Strict):
+    """How often each kind of source is drawn from, relative to the other kinds that are given."""
+
+    recorded: PositiveFloat = 0.3
+    rgbd: PositiveFloat = 0.1
+    simulated: PositiveFloat = 0.6
+
+
+class LossWeights(_Strict):
+    log: NonNegativeFloat = 1.0
+    absolute: NonNegativeFloat = 1.0
+    squared: NonNegativeFloat = 0.6
+    detail: NonNegativeFloat = 0.03
+    confidence: NonNegativeFloat = 0.2
+
+
+class Recipe(_Strict):
+    start_from: str | None = "default"  # a model; null starts from scratch with `architecture`
+    architecture: Architecture = Architecture()
+    licence: str | None = None  # unset: that of the model started from
+    trained_on: str | None = None  # unset: the names of the sources
+    steps: PositiveInt = 2000
+    batch: PositiveInt = 8
+    crop_px: tuple[Side, Side] = (128, 256)  # height, width
+    learning_rate: PositiveFloat = 3e-4
+    weight_decay: NonNegativeFloat = 0.02
+    simulated_scenes: PositiveInt = 100
+    mix: Mix = Mix()
+    loss: LossWeights = LossWeights()
+    workers: NonNegativeInt = 1  # processes that load data; the batches drawn depend on it
+    compile: bool = False  # with torch.compile, which pays in long runs on a GPU
+    seed: NonNegativeInt = 0
+
+
+def load_recipe(path: Path | None, **overrides: Any) -> Recipe:
+    try:
+        fields = yaml.safe_load(path.read_bytes()) if path else None
+        return Recipe.model_validate({**(fields or {}), **overrides})
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc']))} is {e['input']!r}: {e['msg']}" for e in error.errors())
+        raise HfdError(f"recipe {path or 'options'}: {'; '.join(faults)}") from error
+    except (OSError, TypeError, yaml.YAMLError) as error:
+        raise HfdError(f"recipe {path} is not a readable YAML mapping: {error}") from error

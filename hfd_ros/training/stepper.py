@@ -1,0 +1,75 @@
+"""One optimisation step. On a GPU it is replayed as a CUDA graph, since launching so small a network is its cost."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from hfd_ros.backends.torch_backend import full_float32
+from hfd_ros.training.losses import Objective
+from hfd_ros.training.recipe import Recipe
+
+MOMENTUM = 0.95
+EAGER_STEPS = 3  # before the capture: they create the optimiser's state and let cuDNN tune
+
+
+class Stepper:
+    """Muon for the trunk's inner convolutions, and AdamW for its first and last layers and the biases."""
+
+    def __init__(self, objective: Objective, recipe: Recipe, device: torch.device) -> None:
+        trunk = objective.student.trunk
+        inner = nn.ModuleList([trunk.down, trunk.narrow, trunk.up, trunk.mix])
+        self._momenta = {weight: torch.zeros_like(weight) for weight in inner.parameters() if weight.ndim == 4}
+        self._parameters = list(objective.parameters())
+        self._rate = torch.zeros((), device=device)
+        others = [parameter for parameter in self._parameters if parameter not in self._momenta]
+        on_gpu = device.type == "cuda"
+        self._adam = torch.optim.AdamW(others, self._rate, (0.9, 0.99), weight_decay=0, fused=True, capturable=on_gpu)
+        self._objective: Callable[..., dict[str, Tensor]] = torch.compile(objective) if recipe.compile else objective
+        self._decay, self._device, self._taken = recipe.weight_decay, device, 0
+        self._batch: list[Tensor] = []
+        self._terms: dict[str, Tensor] = {}
+        self._graph = torch.cuda.CUDAGraph() if on_gpu else None
+
+    def __call__(self, batch: Sequence[Tensor], learning_rate: float) -> dict[str, Tensor]:
+        """The terms of the loss before the step, valid until the next one."""
+        self._rate.fill_(learning_rate)
+        if self._graph is None:
+            return self._step(batch)
+        self._batch = self._batch or [torch.empty_like(tensor, device=self._device) for tensor in batch]
+        for target, tensor in zip(self._batch, batch, strict=True):
+            target.copy_(tensor, non_blocking=True)
+        self._taken += 1
+        if self._taken <= EAGER_STEPS:
+            return self._step(self._batch)
+        if not self._terms:
+            stream = torch.cuda.current_stream()
+            with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
+                self._terms = self._step(self._batch)
+        self._graph.replay()
+        return self._terms
+
+    def _step(self, batch: Sequence[Tensor]) -> dict[str, Tensor]:
+        for parameter in self._parameters:
+            parameter.grad = None
+        with full_float32(tune=True):
+            terms = self._objective(*batch)
+            torch.autograd.backward(torch.stack(list(terms.values())).sum())
+        nn.utils.clip_grad_norm_(self._parameters, 1.0)
+        self._adam.step()
+        with torch.no_grad():
+            for weight, momentum in self._momenta.items():
+                assert weight.grad is not None
+                direction = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
+                weight.sub_(self._rate * _orthogonalised(direction).add_(weight, alpha=self._decay))
+        return {name: term.detach() for name, term in terms.items()}
+
+
+def _orthogonalised(direction: Tensor) -> Tensor:
+    """Muon's update (Jordan et al. 2024), scaled to AdamW's size. torch's own takes no kernels and no capture."""
+    x = direction.flatten(1)
+    x = (x / (x.norm() + 1e-9)).bfloat16()
+    for _ in range(5):
+        gram = x @ x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return x.float().view(direction.shape) * (0.2 * max(x.shape) ** 0.5)
