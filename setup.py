@@ -47,6 +47,7 @@ setup(
         "pillow",
         "rosbags>=0.11",
         "ruamel.yaml",
+        "scipy",
         "tqdm",
         "zstandard",
     ],
@@ -61,7 +62,7 @@ setup(
             "ros-sensor-msgs==5.3.6",
             "ros-std-srvs==5.3.6",
         ],
-        "dev": ["hypothesis", "mypy", "pytest", "ruff", "scikit-image", "scipy", "types-PyYAML", "types-tqdm"],
+        "dev": ["hypothesis", "mypy", "pytest", "ruff", "scikit-image", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": [

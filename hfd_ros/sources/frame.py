@@ -1,10 +1,13 @@
 """What every source yields."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
+import numpy as np
+
 from hfd_ros.arrays import Float32, Float64, UInt8
+from hfd_ros.errors import HfdError
 from hfd_ros.geometry.camera import Camera
 
 
@@ -23,6 +26,17 @@ class View:
     def rectified_from_lidar(self) -> Float64:
         """(4, 4): to the frame in which the rectified image is a plain pinhole."""
         return self.camera.rectified_from_camera @ self.camera_from_lidar
+
+    def as_pinhole(self, name: str, rectified_rgb: UInt8) -> "View":
+        """This view with its rectified image. Where rectifying turns or shifts the frame, it gets one of its own."""
+        moved = not np.allclose(self.camera.rectified_from_camera, np.eye(4))
+        return replace(
+            self,
+            frame_id=f"{name}_rectified" if moved else self.frame_id,
+            rgb=rectified_rgb,
+            camera=Camera.pinhole(self.camera.width, self.camera.height, self.camera.intrinsics),
+            camera_from_lidar=self.rectified_from_lidar,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,3 +60,23 @@ class Source(Protocol):
 
     def frames(self, cameras: Sequence[str]) -> Iterator[Frame]:
         """The frames in time order, with a view from each of these cameras."""
+
+
+def choose_camera(source: Source, wanted: str | None) -> str:
+    """The camera that `wanted` names, in whole or by one part; else the only one, or the left of a stereo pair."""
+    names = list(source.cameras)
+    if wanted:
+        exact = [name for name in names if name == wanted.strip("/")]
+        matches = exact or [name for name in names if wanted in name.split("/")]
+        if len(matches) != 1:
+            raise HfdError(f"the camera {wanted!r} is not one of {', '.join(names)}; give one of these with --camera")
+        return matches[0]
+    if len(names) == 1:
+        return names[0]
+    if len(names) == 2 and (frame := next(source.frames(names), None)):
+        first, second = (frame.views[name].rectified_from_lidar for name in names)
+        first_from_second = first @ np.linalg.inv(second)
+        right_m, *aside_m = first_from_second[:3, 3]
+        if np.allclose(first_from_second[:3, :3], np.eye(3), atol=0.1) and np.hypot(*aside_m) < 0.2 * abs(right_m):
+            return names[0 if right_m > 0 else 1]
+    raise HfdError(f"the source has several cameras: {', '.join(names)}; choose one with --camera")

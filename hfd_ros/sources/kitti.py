@@ -17,7 +17,7 @@ from hfd_ros.sources.image_file import IMAGE_SUFFIXES, read_rgb
 from hfd_ros.sources.kitti_text import Calibration, read_rows, read_timestamps_ns
 
 MAX_SWEEP_BYTES = 64 << 20  # four million points; KITTI's sweeps have 2 MB
-_CAMERA_NUMBERS = {"left": 2, "right": 3, "left_grey": 0, "right_grey": 1}
+_COLOR_CAMERAS, _GREY_CAMERAS = {"left": 2, "right": 3}, {"left": 0, "right": 1}
 _EARTH_RADIUS_M = 6378137.0
 
 _log = logging.getLogger("hfd_ros")
@@ -80,7 +80,8 @@ class KittiSource:
         intrinsics = recording.projection[:, :3]
         # The projection's last column is this camera's offset from camera 0. Moved into the extrinsic, it gives
         # each camera a true optical frame of its own.
-        camera_from_rectified = _transform(np.eye(3), np.linalg.solve(intrinsics, recording.projection[:, 3]))
+        camera_from_rectified = np.eye(4)
+        camera_from_rectified[:3, 3] = np.linalg.solve(intrinsics, recording.projection[:, 3])
         return View(
             recording.stamps_ns[number],
             f"{name}_optical",
@@ -94,12 +95,10 @@ def open_raw(drive: Path) -> KittiSource:
     """A `*_sync` drive, with its calibration in its own folder or the day's."""
     lenses = Calibration(_calibration_file(drive, "calib_cam_to_cam.txt"))
     cameras = {}
-    for name, number in _CAMERA_NUMBERS.items():
-        folder = drive / f"image_0{number}"
-        if images := _numbered(folder / "data", IMAGE_SUFFIXES):
-            _check_size(next(iter(images.values())), lenses, f"S_rect_0{number}")
-            stamps_ns = _stamps_of(images, folder / "timestamps.txt")
-            cameras[name] = _CameraRecording(images, stamps_ns, _projection(lenses, f"P_rect_0{number}"))
+    for name, number, images in _images(drive, "image_0{}/data"):
+        _check_size(next(iter(images.values())), lenses, f"S_rect_0{number}")
+        stamps_ns = _stamps_of(images, drive / f"image_0{number}" / "timestamps.txt")
+        cameras[name] = _CameraRecording(images, stamps_ns, _projection(lenses, f"P_rect_0{number}"))
     files = _numbered(drive / "velodyne_points" / "data", (".bin",))
     sweeps = _Recording(files, _stamps_of(files, drive / "velodyne_points" / "timestamps.txt"))
     rectified_from_camera = _rigid(lenses.path, lenses.matrix("R_rect_00", 3, 3), np.zeros(3))
@@ -118,8 +117,7 @@ def open_odometry(sequence: Path) -> KittiSource:
     _check_order(sequence / "times.txt", stamps_ns)
     cameras = {
         name: _CameraRecording(images, stamps_ns, _projection(calibration, f"P{number}"))
-        for name, number in _CAMERA_NUMBERS.items()
-        if (images := _numbered(sequence / f"image_{number}", IMAGE_SUFFIXES))
+        for name, number, images in _images(sequence, "image_{}")
     }
     extrinsic = calibration.matrix("Tr", 3, 4)
     camera_from_lidar = _rigid(calibration.path, extrinsic[:, :3], extrinsic[:, 3])
@@ -174,6 +172,19 @@ def _read_sweep(path: Path) -> Float32:
             f"{path} has {size} bytes; a sweep has 16 a point, up to {MAX_SWEEP_BYTES}. Restore or remove it"
         )
     return np.ascontiguousarray(np.fromfile(path, "<f4").reshape(-1, 4)[:, :3])
+
+
+def _images(folder: Path, layout: str) -> list[tuple[str, int, dict[int, Path]]]:
+    """Each camera's name, number and files: the colour pair, or the grey one where that is all there is."""
+    color, grey = (
+        [
+            (name, number, files)
+            for name, number in numbers.items()
+            if (files := _numbered(folder / layout.format(number), IMAGE_SUFFIXES))
+        ]
+        for numbers in (_COLOR_CAMERAS, _GREY_CAMERAS)
+    )
+    return color or grey
 
 
 def _numbered(folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:

@@ -54,7 +54,7 @@ def _returns(points_m: Float32, beams: Int32, view: View) -> Float32:
     uvz, index = project_points(points_m, view.camera_from_lidar, view.camera)
     column, row = np.rint(uvz[:, :2]).astype(np.intp).T
     nearest = rasterize(uvz, view.camera.height, view.camera.width)[row, column] == uvz[:, 2]
-    return np.stack([column, row, uvz[:, 2], beams[index]], axis=1, dtype=np.float32)[nearest]
+    return np.asarray(np.c_[column, row, uvz[:, 2], beams[index]][nearest], np.float32)
 
 
 def _merged(frame: Frame, view: View, neighbours: list[Frame]) -> Float32:

@@ -62,7 +62,7 @@ def match(view: View, others: list[View], sparse_m: Float32) -> Disparity | None
         uniquenessRatio=0,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
-    pixels = matcher.compute(left, right)[:, count:][:, ::step].astype(np.float32) / 16
+    pixels = np.asarray(matcher.compute(left, right)[:, count:][:, ::step] / 16, np.float32)
     pixels[pixels < 0] = np.nan
     return Disparity(pixels - _offset_px(pixels, focal_baseline, sparse_m), focal_baseline)
 

@@ -1,0 +1,43 @@
+"""The `hfd` program. A command is a module with HELP, add_arguments and run, which imports what it needs in `run`."""
+
+import argparse
+import importlib
+import logging
+import sys
+from collections.abc import Sequence
+
+from hfd_ros import __version__
+from hfd_ros.errors import HfdError
+
+COMMANDS = ("demo", "complete", "convert", "train", "benchmark", "export")
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    log, handler = logging.getLogger("hfd_ros"), logging.StreamHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        args.run(args)
+    except (HfdError, OSError) as error:  # an OSError names its file and its cause, such as a full disk
+        print(f"hfd {args.command}: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"hfd {args.command}: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    finally:
+        log.removeHandler(handler)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="hfd", description="Dense metric depth from a camera and a LiDAR.")
+    parser.add_argument("--version", action="version", version=f"hfd {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.HELP, description=module.HELP)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser

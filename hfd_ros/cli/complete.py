@@ -1,0 +1,46 @@
+"""hfd complete"""
+
+import argparse
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from hfd_ros.cli import options
+from hfd_ros.files import new_folder
+
+HELP = "write a source's dense depth as KITTI PNGs, and optionally as PLY clouds, a video or a bag"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=options.SOURCE_HELP)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--dense", action="store_true", help="write the estimate at every pixel, trusted or not")
+    parser.add_argument("--ply", action="store_true", help="also write a coloured cloud for each frame")
+    parser.add_argument("--video", action="store_true", help="also write a video of the sweep and the depth")
+    parser.add_argument("--bag", action="store_true", help="also write a ROS 2 bag of depth, colour and tf")
+    options.add_overwrite_option(parser)
+    options.add_frames_option(parser)
+    options.add_source_options(parser)
+    options.add_completer_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from hfd_ros.cli.results import Result, prepare, result_writer
+    from hfd_ros.cli.streaming import frames_of, read_ahead, write_behind
+    from hfd_ros.completer import DepthCompleter
+    from hfd_ros.sources.frame import choose_camera
+
+    settings, source, out = options.completer_settings(args), options.source_from(args), options.out_folder(args)
+    camera, count = choose_camera(source, args.camera), 0
+    with (
+        new_folder(out, args.overwrite) as folder,
+        result_writer(folder, ply=args.ply, video=args.video, bag=args.bag) as write,
+        write_behind(write) as queue,
+    ):
+        completer = DepthCompleter(**asdict(settings))
+        start_s = time.perf_counter()
+        for frame, view, sparse_m in read_ahead(map(prepare, frames_of(source, [camera], args.frames))):
+            completion = completer.complete(view.rgb, sparse_m, view.camera.intrinsics)
+            queue(Result(count, frame, view, sparse_m, completion.dense if args.dense else completion.depth))
+            count += 1
+    print(f"wrote {count} frames of camera {camera} to {out} in {time.perf_counter() - start_s:.1f} s")

@@ -1,0 +1,38 @@
+"""hfd convert"""
+
+import argparse
+from pathlib import Path
+
+from hfd_ros.cli import options
+from hfd_ros.files import new_folder
+
+HELP = "write any source as a ROS 2 MCAP bag with images, CameraInfo, clouds and tf"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=options.SOURCE_HELP)
+    parser.add_argument("--out", type=Path, required=True, metavar="BAG", help="the bag's folder")
+    options.add_overwrite_option(parser)
+    options.add_frames_option(parser)
+    options.add_source_options(parser, cameras="all")
+
+
+def run(args: argparse.Namespace) -> None:
+    from hfd_ros.cli.streaming import frames_of, read_ahead
+    from hfd_ros.sources.bag.writer import new_bag
+    from hfd_ros.sources.frame import choose_camera
+
+    source, out = options.source_from(args), options.out_folder(args)
+    cameras = [choose_camera(source, args.camera)] if args.camera else list(source.cameras)
+    # A lone camera gets the topics that the completion node listens to by default.
+    namespaces = {name: f"/{name}" if len(cameras) > 1 else "" for name in cameras}
+    count = 0
+    with new_folder(out, args.overwrite) as folder, new_bag(folder) as bag:
+        for frame in read_ahead(frames_of(source, cameras, args.frames)):
+            bag.write_transforms(frame)
+            bag.write_sweep("/points", frame)
+            for name, view in frame.views.items():
+                bag.write_image(namespaces[name], view, view.rgb)
+            count += 1
+    images = ", ".join(f"{namespace}/image" for namespace in namespaces.values())
+    print(f"wrote {count} frames to {out}: /points, {images}")

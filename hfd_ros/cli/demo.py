@@ -1,0 +1,96 @@
+"""hfd demo"""
+
+import argparse
+import tempfile
+import time
+import uuid
+from dataclasses import asdict
+from pathlib import Path
+
+from hfd_ros.cli import options
+from hfd_ros.errors import HfdError
+from hfd_ros.files import new_file
+from hfd_ros.sources.bag.settings import BagSettings
+
+HELP = "run the pipeline on a source, print its rate and latency, and write pictures"
+
+_FRAMES = 30
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", nargs="?", default="sim", metavar="SOURCE", help=options.SOURCE_HELP)
+    parser.add_argument("--ros", action="store_true", help="run the replay and completion nodes, over DDS")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="for the pictures (default: a new temporary folder)")
+    parser.add_argument("--overwrite", action="store_true", help="replace the pictures if they exist")
+    options.add_frames_option(parser, default=str(_FRAMES))
+    options.add_source_options(parser)
+    options.add_completer_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    folder = args.out.expanduser() if args.out else Path(tempfile.gettempdir(), f"hfd-demo-{uuid.uuid4().hex[:8]}")
+    if args.ros:
+        _over_ros(args, folder)
+        return
+    picture, cloud = folder / "depth.png", folder / "cloud.ply"
+    with new_file(picture, args.overwrite) as new_picture, new_file(cloud, args.overwrite) as new_cloud:
+        _in_process(args, new_picture, new_cloud)
+    print(f"picture  {picture}\ncloud    {cloud}")
+
+
+def _over_ros(args: argparse.Namespace, folder: Path) -> None:
+    if args.frames or options.bag_settings(args) != BagSettings():
+        raise HfdError("--ros takes neither --frames nor the options for bags; apply those with `hfd convert` first")
+    settings = options.completer_settings(args)
+    try:
+        import rclpy  # noqa: F401
+    except ImportError as error:
+        raise HfdError(f"--ros needs ROS 2 ({error}); source your install, or pip install 'hfd_ros[ros]'") from error
+    from hfd_ros.nodes import demo
+
+    demo.run(args.source, settings, folder, args.camera)
+
+
+def _in_process(args: argparse.Namespace, picture: Path, cloud: Path) -> None:
+    import numpy as np
+
+    from hfd_ros.cli.results import Result, prepare
+    from hfd_ros.cli.streaming import frames_of
+    from hfd_ros.completer import DepthCompleter
+    from hfd_ros.formats import write_picture, write_ply
+    from hfd_ros.geometry.cloud import colored_cloud
+    from hfd_ros.sources.frame import Frame, choose_camera
+
+    settings, source = options.completer_settings(args), options.source_from(args)
+    camera = choose_camera(source, args.camera)
+    completer = DepthCompleter(**asdict(settings))
+
+    def complete(number: int, recorded: Frame) -> Result:
+        frame, view, sparse_m = prepare(recorded)
+        return Result(
+            number, frame, view, sparse_m, completer.complete(view.rgb, sparse_m, view.camera.intrinsics).depth
+        )
+
+    latencies_ms, errors = [], []
+    # Reading does not overlap here, so that the latency is the pipeline's alone.
+    for number, frame in enumerate(frames_of(source, [camera], args.frames or _FRAMES)):
+        if number == 0:
+            complete(number, frame)  # compiles for this image size
+        start_s = time.perf_counter()
+        result = complete(number, frame)
+        latencies_ms.append(1000 * (time.perf_counter() - start_s))
+        if (truth_m := result.view.truth_m) is not None:
+            error_m = (result.depth_m - truth_m)[(truth_m > 0) & np.isfinite(truth_m) & np.isfinite(result.depth_m)]
+            errors.append((len(error_m), np.abs(error_m).sum(), np.square(error_m).sum()))
+
+    view = result.view
+    print(f"frames   {len(latencies_ms)} of {view.camera.width}x{view.camera.height}, on {completer.backend}")
+    print(f"rate     up to {1000 / np.mean(latencies_ms):.0f} frames/s")
+    print(f"latency  median {np.median(latencies_ms):.1f} ms, worst {max(latencies_ms):.1f} ms, from sweep to depth")
+    count, absolute_m, squared_m2 = np.sum([(0, 0, 0), *errors], axis=0)
+    if count:
+        print(
+            f"error    MAE {absolute_m / count:.3f} m, RMSE {np.sqrt(squared_m2 / count):.3f} m, where depth is given"
+        )
+    write_picture(picture, result.picture())
+    write_ply(cloud, colored_cloud(result.depth_m, view.rgb, view.camera.intrinsics))

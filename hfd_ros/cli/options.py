@@ -1,0 +1,85 @@
+"""Options that several commands share. Those that mirror a settings class are derived from its fields."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from hfd_ros.errors import HfdError
+from hfd_ros.settings import CompleterSettings
+from hfd_ros.sources import open_source
+from hfd_ros.sources.bag.settings import BagSettings
+
+if TYPE_CHECKING:
+    from hfd_ros.sources.frame import Source
+
+SOURCE_HELP = "a bag, a KITTI raw drive or odometry sequence, or sim (the built-in simulated drive)"
+
+_Settings = TypeVar("_Settings", CompleterSettings, BagSettings)
+
+
+def add_completer_options(parser: argparse.ArgumentParser) -> None:
+    _add_fields(parser, "completion", CompleterSettings)
+
+
+def completer_settings(args: argparse.Namespace) -> CompleterSettings:
+    return _from_fields(args, CompleterSettings)
+
+
+def add_source_options(parser: argparse.ArgumentParser, cameras: str = "the only one, or a stereo pair's left") -> None:
+    """Everything that says how to read `args.source`; `cameras` describes the default choice."""
+    parser.add_argument("--camera", metavar="NAME", help=f"which camera to use (default: {cameras})")
+    _add_fields(parser, "bags", BagSettings)
+
+
+def bag_settings(args: argparse.Namespace) -> BagSettings:
+    return _from_fields(args, BagSettings)
+
+
+def source_from(args: argparse.Namespace) -> "Source":
+    return open_source(args.source, bag_settings(args))
+
+
+def add_frames_option(parser: argparse.ArgumentParser, default: str = "all") -> None:
+    parser.add_argument("--frames", type=_count, metavar="N", help=f"stop after N frames (default: {default})")
+
+
+def add_overwrite_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace the whole output folder if it exists")
+
+
+def out_folder(args: argparse.Namespace) -> Path:
+    """`args.out`, once it is certain that replacing it would not delete the source."""
+    out: Path = args.out.expanduser()
+    if args.source != "sim":
+        source = Path(args.source).expanduser()
+        if any(
+            path.is_relative_to(out.resolve()) for path in (source.resolve(), source.parent.resolve() / source.name)
+        ):
+            raise HfdError(f"{out} holds the source {source}; name another folder with --out")
+    return out
+
+
+def _add_fields(parser: argparse.ArgumentParser, title: str, kind: type[_Settings]) -> None:
+    group = parser.add_argument_group(title)
+    for field in fields(kind):
+        metavar = field.metadata.get("metavar")
+        how: dict[str, Any] = {"type": type(field.default), "metavar": metavar}
+        if isinstance(field.default, tuple):
+            how |= {"type": float, "nargs": len(metavar or ())}
+        elif isinstance(field.default, bool):
+            how = {"action": argparse.BooleanOptionalAction}
+        text = field.metadata["help"].replace("%", "%%") + (" (default: %(default)s)" if field.default else "")
+        group.add_argument(f"--{field.name.replace('_', '-')}", default=field.default, help=text, **how)
+
+
+def _from_fields(args: argparse.Namespace, kind: type[_Settings]) -> _Settings:
+    values: dict[str, Any] = {field.name: getattr(args, field.name) for field in fields(kind)}
+    values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
+    return kind(**values)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 10**9:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to a billion")
+    return int(text)

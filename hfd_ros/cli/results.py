@@ -1,0 +1,117 @@
+"""A frame on its way to the completer, and its depth on its way to files."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from hfd_ros.arrays import Float32, UInt8
+from hfd_ros.errors import HfdError
+from hfd_ros.formats import write_depth_png, write_ply
+from hfd_ros.geometry.cloud import colored_cloud
+from hfd_ros.geometry.projection import project
+from hfd_ros.messages.header import NS_PER_S
+from hfd_ros.pictures import colorize_depth, overlay_sweep
+from hfd_ros.sources.frame import Frame, View
+
+_log = logging.getLogger("hfd_ros")
+
+
+class Result(NamedTuple):
+    number: int
+    frame: Frame
+    view: View  # rectified
+    sparse_m: Float32
+    depth_m: Float32
+
+    def picture(self) -> UInt8:
+        """The sweep on the image, above the depth."""
+        return np.vstack([overlay_sweep(self.view.rgb, self.sparse_m), colorize_depth(self.depth_m)])
+
+
+def prepare(frame: Frame) -> tuple[Frame, View, Float32]:
+    """A frame with one camera, its rectified view, and the sweep projected into that."""
+    ((name, raw),) = frame.views.items()
+    view = raw.as_pinhole(name, raw.camera.rectify(raw.rgb))
+    sparse_m = project(frame.points_m, view.camera_from_lidar, view.camera)
+    if not sparse_m.any():
+        _log.warning(
+            "none of the %d points at %.3f s is in view of %s, so it has no depth; check that the transform from %s "
+            "is not inverted and leads to an optical frame (z forward)",
+            *(len(frame.points_m), frame.stamp_ns / NS_PER_S, raw.frame_id, frame.frame_id),
+        )
+    return replace(frame, views={name: view}), view, sparse_m
+
+
+@contextmanager
+def result_writer(folder: Path, *, ply: bool, video: bool, bag: bool) -> Iterator[Callable[[Result], None]]:
+    """Yield the function that writes one result, in each of the chosen forms."""
+    with ExitStack() as stack:
+        index = stack.enter_context((folder / "frames.csv").open("w"))
+        index.write("frame,stamp_ns,fx,fy,cx,cy\n")
+        (folder / "depth").mkdir()
+        if ply:
+            (folder / "clouds").mkdir()
+        film = stack.enter_context(closing(_Video(folder / "depth.mp4"))) if video else None
+        recording = None
+        if bag:
+            from hfd_ros.sources.bag.writer import new_bag
+
+            recording = stack.enter_context(new_bag(folder / "bag"))
+
+        def write(result: Result) -> None:
+            name, view, intrinsics = f"{result.number:06d}", result.view, result.view.camera.intrinsics
+            print(name, view.stamp_ns, *intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]], sep=",", file=index)
+            write_depth_png(folder / "depth" / f"{name}.png", result.depth_m)
+            if ply:
+                write_ply(folder / "clouds" / f"{name}.ply", colored_cloud(result.depth_m, view.rgb, intrinsics))
+            if film:
+                film.add(view.stamp_ns, result.picture())
+            if recording:
+                recording.write_transforms(result.frame)
+                recording.write_image("/hfd/color", view, view.rgb)
+                recording.write_image("/hfd/depth", view, result.depth_m)
+
+        yield write
+
+
+class _Video:
+    """Plays at the source's rate, so the first few pictures wait until that is known."""
+
+    _HELD = 6
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._held: list[tuple[int, UInt8]] = []
+        self._writer: cv2.VideoWriter | None = None
+        self._size = (0, 0)
+
+    def add(self, stamp_ns: int, rgb: UInt8) -> None:
+        self._held.append((stamp_ns, rgb))
+        if self._writer or len(self._held) == self._HELD:
+            self._flush()
+
+    def close(self) -> None:
+        if self._held:
+            self._flush()
+        if self._writer:
+            self._writer.release()
+
+    def _flush(self) -> None:
+        held, self._held = self._held, []
+        if self._writer is None:
+            periods_ns = np.diff([stamp_ns for stamp_ns, _ in held])
+            rate_hz = np.clip(NS_PER_S / max(1.0, float(np.median(periods_ns))), 1, 120) if len(periods_ns) else 1
+            height, width = held[0][1].shape[:2]
+            self._size = (width + width % 2, height + height % 2)  # the codec halves the colour planes
+            codec = cv2.VideoWriter.fourcc(*"mp4v")
+            self._writer = cv2.VideoWriter(str(self._path), codec, round(float(rate_hz), 1), self._size)
+        if not self._writer.isOpened():
+            raise HfdError(f"this OpenCV cannot write MPEG-4 video of size {self._size}; leave out --video")
+        for _, rgb in held:
+            self._writer.write(cv2.cvtColor(cv2.resize(rgb, self._size), cv2.COLOR_RGB2BGR))
