@@ -22,7 +22,7 @@ from hfd_ros.sources.sim.shapes import pose, unit, xyz
 from hfd_ros.sources.sim.street import DISTRICTS, Street
 from hfd_ros.training.sample import Sample
 
-VIEWS_PER_SCENE = 6
+VIEWS_PER_SCENE = 8
 WIDTH, HEIGHT = 640, 320
 MIN_RETURNS = 100
 _TRIES_PER_SCENE = 150
@@ -54,7 +54,8 @@ def samples(seed: int) -> list[Sample]:
 
 def _weather(rng: Generator) -> Light:
     weather = pick(rng, *["fair"] * 3, *["glare"] * 3, *["grey"] * 3, "dusk")
-    return daylight(rng, weather, rng.uniform(0, 360), rng.uniform(18, 65))
+    light = daylight(rng, weather, rng.uniform(0, 360), rng.uniform(18, 65))
+    return light.softened(0.01) if rng.random() < 0.4 else light
 
 
 def _street(rng: Generator) -> _Stage:
@@ -107,7 +108,7 @@ def _try_view(rng: Generator, stage: _Stage) -> Sample | None:
     stage.scene.set_time(0.0)
     radiance, truth_m = render(stage.scene, stage.light(), camera, world_from_camera)
     sensor = Sensor(
-        exposure=log_uniform(rng, 0.1, 0.36),
+        brightness=rng.uniform(0.22 if stage.outdoors else 0.3, 0.55),
         gamma=rng.uniform(1.2, 2.3),
         blur_px=log_uniform(rng, 0.3, 1.0),
         sharpening=pick(rng, 0, rng.uniform(0, 1.2)),

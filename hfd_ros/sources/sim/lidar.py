@@ -7,7 +7,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from hfd_ros.arrays import Float32, Float64, Int32
-from hfd_ros.sources.sim.materials import CLEAR, GLOSS
+from hfd_ros.sources.sim.materials import GLOSS
 from hfd_ros.sources.sim.scene import Scene
 from hfd_ros.sources.sim.shapes import pose, unit, xyz
 
@@ -33,7 +33,7 @@ class Lidar:
     beams: int = 64
     top_deg: float = 6.0
     bottom_deg: float = -22.0
-    azimuth_step_deg: float = 0.3
+    azimuth_step_deg: float = 0.35
     offset_m: tuple[float, float, float] = (-0.27, 0.0, 0.08)  # forward of, left of and above the camera
     max_range_m: float = 120.0
     noise_m: float = 0.01
@@ -55,19 +55,16 @@ class Lidar:
     ) -> tuple[Float32, Int32]:
         """The points found along unit directions, in the LiDAR's frame, and the number of each one's ray."""
         origin_m, rays = world_from_lidar[:3, 3], (directions @ world_from_lidar[:3, :3].T).astype(np.float32)
-        range_m, triangle, _, _, normal = scene.cast(origin_m, rays)
+        hits = scene.cast(origin_m, rays)
         if self.divergence_rad:
             # A beam that clips a nearer object reports that object's range along the beam's own axis.
             rim = scene.cast(origin_m, rays + self.divergence_rad * unit(rng.normal(size=rays.shape)))
-            clipped = rim.distance < 0.85 * range_m
-            range_m[clipped], triangle[clipped] = rim.distance[clipped], rim.triangle[clipped]
-            normal[clipped] = rim.normal[clipped]
-        for _ in range(2 if self.through_glass else 0):  # in at one window and out at another
-            inside = np.flatnonzero((triangle >= 0) & (scene.materials[scene.material_of[triangle], CLEAR] > 0))
-            inside = inside[rng.random(len(inside)) < 0.9]
-            behind = scene.cast(origin_m + rays[inside] * (range_m[inside, None] + 0.01), rays[inside])
-            range_m[inside] += behind.distance + 0.01
-            triangle[inside], normal[inside] = behind.triangle, behind.normal
+            clipped = np.flatnonzero(rim.distance < 0.85 * hits.distance)
+            hits.put(clipped, rim.take(clipped))
+        if self.through_glass:
+            through = np.flatnonzero(scene.is_clear(hits.triangle) & (rng.random(len(rays)) < 0.9))
+            hits.put(through, scene.cast_past_glass(origin_m, rays[through], hits.distance[through]))
+        range_m, triangle, _, _, normal = hits
 
         # Dark, glossy, slanted and distant surfaces send back the least light.
         reflectance = (0.03 + scene.materials[:, :6].mean(1)) * (1 - 0.85 * scene.materials[:, GLOSS])

@@ -28,6 +28,10 @@ class Light(NamedTuple):
     cloud_shift: float
     visibility_m: float
 
+    def softened(self, radius_rad: float) -> "Light":
+        """With a sun of at least this size, whose shadows have a penumbra."""
+        return self._replace(radius_m=max(self.radius_m, radius_rad * _SUN_DISTANCE_M))
+
 
 def daylight(rng: Generator, weather: str, azimuth_deg: float, elevation_deg: float) -> Light:
     """`weather` is "fair", "glare" (a sky blown out to white), "grey" or "dusk"."""
@@ -53,5 +57,5 @@ def daylight(rng: Generator, weather: str, azimuth_deg: float, elevation_deg: fl
 def lamplight(rng: Generator, position_m: Float64) -> Light:
     warmth = np.exp(rng.normal(0.08, 0.12) * np.array([1, 0, -1.4]))
     glow = np.full(3, 1.0)  # what glossy things reflect
-    source = position_m, rng.choice([0, 0.1, 0.3, 0.5]), rng.uniform(2, 8), warmth * log_uniform(rng, 0.4, 3)
+    source = position_m, rng.choice([0, 0.1, 0.3, 0.5]), rng.uniform(2, 8), warmth * log_uniform(rng, 0.7, 5)
     return Light(*source, warmth**0.5, log_uniform(rng, 0.3, 1.0), glow, glow, glow, 0.0, rng.random(), 1e9)

@@ -52,9 +52,9 @@ class Materials:
         grain: float = 0.15,
         gloss: float = 0.0,
         glow: float = 0.0,
-        clear: bool = False,
+        clear: float = 0.0,
     ) -> int:
-        """`clear` surfaces let laser light through; the camera and the truth stop at them."""
+        """`clear` is the share of light let through. The LiDAR passes such a surface, but the truth stops at it."""
         first = np.broadcast_to(colour, 3)
         variant, grain_variant, grain_scale = self.rng.random(3).tolist()
         pattern = FAMILIES.index(family) * VARIANTS + int(variant * VARIANTS)
@@ -84,4 +84,11 @@ class Materials:
         return self.add(colour * 0.02, colour * 1.4, "speckle", tile_m, turn_rad=0.5, grain=0.8)
 
     def glass(self, clear: bool) -> int:
-        return self.add(0.003, self.colour(0.01, 0.12, 0), "patches", 6, gloss=1, clear=clear)
+        return self.add(
+            0.003,
+            self.colour(0.005, 0.04 if clear else 0.2, 0),
+            "patches",
+            6,
+            gloss=1,
+            clear=clear * log_uniform(self.rng, 0.03, 0.45),
+        )

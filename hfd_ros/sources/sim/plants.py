@@ -9,12 +9,14 @@ from hfd_ros.sources.sim.shapes import Builder, scatter, unit, xyz
 
 def _crown(b: Builder, centres: Float64, radii: Float64, leaf_m: float, green: int, solid: bool) -> None:
     """Clumps of leaves. A solid core makes a dense crown from few of them."""
-    count = int(np.clip(16 * (radii.prod(1) ** (2 / 3)).sum() / leaf_m**2 * b.rng.uniform(0.6, 1.3), 30, 2600))
+    wanted = 16 * (radii.prod(1) ** (2 / 3)).sum() / leaf_m**2 * b.rng.uniform(0.6, 1.3)
+    count = int(np.clip(wanted, 30, 2400))
+    leaf_m *= max(wanted / count, 1) ** 0.35  # fewer leaves must be larger, or the core shows
     clump = b.rng.integers(len(centres), size=count)
     shell = unit(b.rng.normal(size=(count, 3))) * b.rng.uniform(0.65 if solid else 0.3, 1.15, (count, 1))
     b.leaves(centres[clump] + radii[clump] * shell, leaf_m, green)
     if solid:
-        b.blobs(centres, radii * 0.66, green, 5, rough=0.3)
+        b.blobs(centres, radii * 0.6, green, 5, rough=0.3)
 
 
 def tree(b: Builder, leaf_m: float, green: int, bark: int) -> None:

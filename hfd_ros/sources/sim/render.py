@@ -10,6 +10,7 @@ from hfd_ros.arrays import Float32, Float64
 from hfd_ros.geometry.camera import Camera
 from hfd_ros.sources.sim.lidar import directions_at
 from hfd_ros.sources.sim.light import Light
+from hfd_ros.sources.sim.materials import CLEAR
 from hfd_ros.sources.sim.scene import Hits, Scene
 from hfd_ros.sources.sim.shading import points_before, shade, spread
 from hfd_ros.sources.sim.shapes import unit, xyz
@@ -64,6 +65,13 @@ def render(scene: Scene, light: Light, camera: Camera, world_from_camera: Float6
     between = (material[1:, 1:] != material[:-1, :-1]) | (material[1:, :-1] != material[:-1, 1:])
     rows, columns = np.divmod(np.flatnonzero(between), width - 1)
     radiance = illuminate(centres).reshape(height, width, 3)
+    windows = np.flatnonzero(scene.is_clear(centres.hits.triangle))
+    origin_m, rays = world_from_camera[:3, 3].astype(np.float32), centres.rays[windows]
+    behind = scene.cast_past_glass(origin_m, rays, centres.hits.distance[windows])
+    seen = illuminate(Sight(centres.pixels[windows], behind, rays, points_before(origin_m, rays, behind.distance)))
+    radiance.reshape(-1, 3)[windows] += (
+        scene.materials[scene.material_of[centres.hits.triangle[windows]], CLEAR, None] * seen
+    )
     corners = cv2.blur(radiance, (2, 2), anchor=(0, 0))
     corner_pixels = xyz(columns + 0.5, rows + 0.5, 1).astype(np.float32)
     corners[rows, columns] = illuminate(look(scene, camera, world_from_camera, corner_pixels))
@@ -80,7 +88,7 @@ def _probe_light(scene: Scene, light: Light, sight: Sight, width: int, focal_px:
         field.take(chosen, 0)
         for field in (sight.pixels, sight.rays, sight.points_m, sight.hits.normal, sight.hits.distance)
     )
-    normals = unit(np.where(np.isinf(depth_m)[:, None], rays, normals))
+    normals = unit(np.where(np.isinf(depth_m)[:, None], rays, normals)).astype(np.float32)
     normals *= -np.sign(np.einsum("ij,ij->i", normals, rays))[:, None]
     cells = pixels / np.float32(_PROBE_STEP)
     scatter = _SCATTER[cells[:, 1].astype(int) % 4, cells[:, 0].astype(int) % 4]

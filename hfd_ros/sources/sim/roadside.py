@@ -41,7 +41,10 @@ def building(b: Builder, length_m: float, storeys: int, detailed: bool) -> None:
         ridge, span = np.array([0, rng.uniform(0.2, 0.45) * depth, 0]) + height, np.array([0, 0.5, 1])
         roof = xyz(np.c_[[-0.4, length_m + 0.4]], span * (depth + 1) - 0.5, ridge)
         b.grids(roof, materials.add(tiles, tiles / 2, "bricks", 4))
-        b.grids(xyz([[[0]], [[length_m]]], span * depth, np.stack([ridge - 0.1, np.full(3, height - 0.2)])), wall)
+        b.grids(
+            xyz(np.reshape([0, length_m], (2, 1, 1)), span * depth, np.stack([ridge - 0.1, np.full(3, height - 0.2)])),
+            wall,
+        )
     b.boxes((rng.uniform(1, length_m - 1), depth * 0.4, height + 1), rng.uniform((0.5, 0.5, 2), (1.2, 1.2, 6)), wall)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from embreex import mesh_construction, rtcore, rtcore_scene
 
 from hfd_ros.arrays import Float32, Int32, Mask
+from hfd_ros.sources.sim.materials import CLEAR
 from hfd_ros.sources.sim.shapes import Builder
 
 _FAR = 1e6
@@ -20,6 +21,13 @@ class Hits(NamedTuple):
     u: Float32  # (N,) weight of the triangle's second corner
     v: Float32  # (N,) and of its third
     normal: Float32  # (N, 3), not of unit length
+
+    def take(self, rays: Any) -> "Hits":
+        return Hits(*(field.take(rays, 0) for field in self))
+
+    def put(self, rays: Any, others: "Hits") -> None:
+        for field, update in zip(self, others, strict=True):
+            field[rays] = update
 
 
 class Mover(NamedTuple):
@@ -38,16 +46,19 @@ def _index(corners_m: Float32) -> Any:
     return index
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
-def _meets_spheres(origins: Float32, directions: Float32, spheres: Float32) -> Mask:
-    meets = np.zeros(len(directions), np.bool_)
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _crosses_boxes(origins: Float32, directions: Float32, reach: Float32, boxes: Float32) -> Mask:
+    """Whether each ray enters any of (N, 2, 3) axis-aligned boxes, which is far cheaper to learn than to cast it."""
+    crosses = np.zeros(len(directions), np.bool_)
     for i in range(len(directions)):
-        dx, dy, dz = directions[i, 0], directions[i, 1], directions[i, 2]
-        for s in range(spheres.shape[1]):
-            x, y, z = spheres[0, s] - origins[i, 0], spheres[1, s] - origins[i, 1], spheres[2, s] - origins[i, 2]
-            along = max(x * dx + y * dy + z * dz, np.float32(0))
-            meets[i] |= (x * x + y * y + z * z - spheres[3, s] ** 2) * (dx * dx + dy * dy + dz * dz) <= along * along
-    return meets
+        x, y, z = origins[i, 0], origins[i, 1], origins[i, 2]
+        dx, dy, dz = 1 / (directions[i, 0] + 1e-12), 1 / (directions[i, 1] + 1e-12), 1 / (directions[i, 2] + 1e-12)
+        for box in range(len(boxes)):
+            x0, y0, z0 = (boxes[box, 0, 0] - x) * dx, (boxes[box, 0, 1] - y) * dy, (boxes[box, 0, 2] - z) * dz
+            x1, y1, z1 = (boxes[box, 1, 0] - x) * dx, (boxes[box, 1, 1] - y) * dy, (boxes[box, 1, 2] - z) * dz
+            enters = max(min(x0, x1), min(y0, y1), min(z0, z1), 0.0)
+            crosses[i] |= enters <= min(max(x0, x1), max(y0, y1), max(z0, z1), reach[i])
+    return crosses
 
 
 class Scene:
@@ -61,6 +72,7 @@ class Scene:
         self.triangles = np.concatenate([triangles for triangles, _ in builder.parts])
         self.material_of = np.repeat(np.array([material for _, material in builder.parts], np.int32), counts)
         self.materials = np.array(builder.materials.rows, np.float32)
+        self._clear = np.append(self.materials[self.material_of, CLEAR] > 0, False)  # a miss reads the last
         starts = np.cumsum([0, *counts])
         self._movers = [
             (self.triangles[starts[m.parts.start] : starts[m.parts.stop], :, :3], m.speed_m_s) for m in movers
@@ -77,8 +89,9 @@ class Scene:
         self._time_s = time_s
         moved = [self._bend(corners + np.array([speed * time_s, 0, 0], np.float32)) for corners, speed in self._movers]
         self._moving = _index(np.concatenate(moved))
-        low, high = (np.array([[f(corners[..., k]) for corners in moved] for k in range(3)]) for f in (np.min, np.max))
-        self._spheres = np.vstack([(low + high) / 2, np.linalg.norm(high - low, axis=0) / 2 + 0.05])
+        self._boxes = np.array(
+            [[[f(corners[..., k]) for k in range(3)] for f in (np.min, np.max)] for corners in moved]
+        )
 
     def cast(self, origins_m: Any, directions: Any, reach: float = _FAR) -> Hits:
         """The first surface along (N, 3) rays from one origin or N, within `reach` lengths of each direction."""
@@ -86,13 +99,26 @@ class Scene:
         origins_m = np.broadcast_to(np.asarray(origins_m, np.float32), directions.shape)
         hits = _run(self._fixed, origins_m, directions, np.full(len(directions), reach, np.float32))
         if self._movers:
-            rays = np.flatnonzero(_meets_spheres(origins_m, directions, self._spheres))
+            rays = np.flatnonzero(_crosses_boxes(origins_m, directions, hits.distance, self._boxes))
             nearer = _run(self._moving, origins_m[rays], directions[rays], hits.distance[rays])
             won = np.flatnonzero(nearer.triangle >= 0)
             nearer.triangle[won] += self._first_moving
-            for field, update in zip(hits, nearer, strict=True):
-                field[rays[won]] = update[won]
+            hits.put(rays[won], nearer.take(won))
         hits.distance[hits.triangle < 0] = np.inf
+        return hits
+
+    def is_clear(self, triangle: Int32) -> Mask:
+        return np.asarray(self._clear[triangle])
+
+    def cast_past_glass(self, origin_m: Any, directions: Any, glass_distance: Float32) -> Hits:
+        """Carries on rays that stopped at a window, through a second one too if they meet it."""
+        beyond = glass_distance + np.float32(0.01)
+        hits = self.cast(origin_m + directions * beyond[:, None], directions)
+        hits.distance[:] += beyond
+        again = np.flatnonzero(self.is_clear(hits.triangle))
+        beyond = hits.distance[again] + np.float32(0.01)
+        hits.put(again, self.cast(origin_m + directions[again] * beyond[:, None], directions[again]))
+        hits.distance[again] += beyond
         return hits
 
 

@@ -11,7 +11,7 @@ from hfd_ros.arrays import Float32, UInt8
 
 @dataclass(frozen=True)
 class Sensor:
-    exposure: float = 0.2  # the share of full scale given to a typical surface
+    brightness: float = 0.42  # the share of full scale given to a typical surface
     gamma: float = 1.8
     blur_px: float = 0.4
     sharpening: float = 0.3
@@ -26,7 +26,7 @@ class Sensor:
         blurred = cv2.GaussianBlur(radiance, (0, 0), self.blur_px)
         # Shot noise is of one size on a square-root scale.
         noise = rng.integers(-127, 128, radiance.shape, np.int8)
-        gain = 255 * self.exposure**0.5 / typical
+        gain = 255 * self.brightness ** (self.gamma / 2) / typical
         levels = cv2.addWeighted(cv2.sqrt(blurred), gain, noise, self.noise / 74, 0, dtype=cv2.CV_8U)
         rgb = cv2.LUT(levels, (255.5 * np.linspace(0, 1, 256) ** (2 / self.gamma)).astype(np.uint8))
         rgb = cv2.addWeighted(rgb, 1 + self.sharpening, cv2.GaussianBlur(rgb, (5, 5), 0), -self.sharpening, 0)

@@ -51,7 +51,7 @@ class SimSource:
         if unknown := set(cameras) - set(self.cameras):
             raise HfdError(f"The simulated drive has no camera {min(unknown)!r}: use {self.cameras[0]!r}.")
         street, directions, camera_from_lidar = self._street, self.lidar.directions(), self.lidar.camera_from_lidar
-        light = daylight(np.random.default_rng(self._seed), "fair", azimuth_deg=145, elevation_deg=42)
+        light = daylight(np.random.default_rng(self._seed), "fair", azimuth_deg=145, elevation_deg=42).softened(0.005)
         for number in range(self._frames):
             rng = np.random.default_rng([self._seed, number])
             stamp_ns, time_s = _START_NS + number * _PERIOD_NS, number * _PERIOD_NS / 1e9

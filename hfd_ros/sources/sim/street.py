@@ -96,15 +96,16 @@ class Street:
     def _lay_ground(self, district: str) -> None:
         b, rng, materials, kerb_y = self._b, self._rng, self._b.materials, self._kerb_y
         tar, stone = materials.colour(0.07, 0.25, 0) ** 0.3 * rng.uniform(0.15, 0.35), materials.colour(0.15, 0.4, 0)
+        surface = pick(rng, *["cracks", "cracks", "wood", "noise"] * 3, "bricks", "patches")
         asphalt = materials.add(
-            tar, tar * rng.uniform(0.3, 0.8), pick(rng, "cracks", "cracks", "wood", "noise"), 9, grain=0.3
+            tar, tar * rng.uniform(0.2, 0.8), surface, 3 if surface == "bricks" else 9, grain=rng.uniform(0.08, 0.35)
         )
         paving = materials.add(stone, stone * 0.5, pick(rng, "bricks", "cracks"), rng.uniform(2, 6), grain=0.4)
         lawn = np.array([rng.uniform(0.06, 0.2), rng.uniform(0.12, 0.2), 0.035])
         grass = materials.add(
             lawn * 0.5, lawn * (1.6, 1.2, 1.5), pick(rng, "noise", "speckle"), rng.uniform(3, 9), grain=1
         )
-        white = materials.add(0.75, rng.uniform(0.2, 0.7), "cracks", 3, grain=0.3)
+        white = materials.add(rng.uniform(0.3, 0.75), rng.uniform(0.1, 0.5), "cracks", 3, grain=0.3)
         xs = np.r_[-500, -250, -120, np.arange(-60, self._end_m + 30, 3), self._end_m + np.array([60, 120, 250, 500])][
             :, None
         ]
@@ -124,7 +125,7 @@ class Street:
         dashes = np.stack([xs[3:-5], xs[4:-4]], 1)
         for number, y in enumerate(edges):
             every = 1 if number in (0, len(edges) - 1) else pick(rng, 1, 2, 3, 3, 4)
-            if rng.random() < 0.8:
+            if rng.random() < (0.45 if every == 1 and self._built_up else 0.85):
                 b.grids(xyz(dashes[::every], y + np.array([-0.07, 0.07]), 0.008), white)
         for x, y in rng.uniform((0, 1 - kerb_y), (self._drive_m + 50, kerb_y - 2), (int(self._drive_m / 8), 2)):
             if rng.random() < 0.12:  # a zebra crossing
