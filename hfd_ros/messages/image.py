@@ -35,7 +35,7 @@ def _color_layouts() -> dict[str, _Layout]:
         "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
         "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
     }
-    layouts = {}
+    layouts: dict[str, _Layout] = {}
     for bits in (8, 16):
         layouts |= {f"{name}{bits}": _Layout(f"u{bits // 8}", *family) for name, family in families.items()}
         layouts |= {f"{bits}uc{n}": layouts[f"{name}{bits}"] for n, name in ((1, "mono"), (3, "bgr"), (4, "bgra"))}

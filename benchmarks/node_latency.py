@@ -1,0 +1,149 @@
+"""The completion node's delivery, latency and memory, over real DDS on this host.
+
+One process sends 1216x352 images and 120,000-point sweeps at 10 Hz, the node runs in a second, and this one
+receives. Each image is stamped just before it is published, so latency runs from publish to receipt.
+
+    python benchmarks/node_latency.py              # 30 Hz images; depth subscribed
+    python benchmarks/node_latency.py --cloud      # 10 Hz images; depth and cloud subscribed
+"""
+
+import argparse
+import itertools
+import multiprocessing
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rclpy
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+
+from hfd_ros.geometry.camera import Camera
+from hfd_ros.geometry.pose import pose_from_matrix
+from hfd_ros.messages.camera_info import encode_camera_info
+from hfd_ros.messages.header import encode_header, encode_time, stamp_ns_of
+from hfd_ros.messages.image import encode_image
+from hfd_ros.messages.point_cloud import encode_points
+from hfd_ros.nodes.child import child_node
+from hfd_ros.nodes.dds import private_environment
+from hfd_ros.nodes.ros_messages import make_message
+from hfd_ros.settings import CompleterSettings
+from hfd_ros.sources import open_source
+
+WIDTH, HEIGHT, POINTS, SWEEP_HZ = 1216, 352, 120_000, 10
+SCENES = 20
+SETTLE_S = 3
+
+
+def load(spec):
+    """Messages for the first frames of a source, at the benchmark's sizes, and the extrinsic."""
+    source = open_source(spec)
+    name, scenes = source.cameras[0], []
+    for frame in itertools.islice(source.frames([name]), SCENES):
+        view = frame.views[name]
+        scale = max(WIDTH / view.camera.width, HEIGHT / view.camera.height, 1)
+        rgb = cv2.resize(view.camera.rectify(view.rgb), None, fx=scale, fy=scale)
+        height, width = rgb.shape[:2]
+        left, top = (width - WIDTH) // 2, height - HEIGHT
+        camera = Camera.pinhole(view.camera.width, view.camera.height, view.camera.intrinsics)
+        camera = camera.fitted(width, height).cropped(left, top, WIDTH, HEIGHT)
+        points_m = frame.points_m[np.linspace(0, len(frame.points_m) - 1, POINTS).astype(int)]
+        header = encode_header(make_message, 0, view.frame_id)
+        scenes.append(
+            (
+                encode_image(make_message, header, rgb[top:, left : left + WIDTH]),
+                encode_camera_info(make_message, header, camera),
+                encode_points(make_message, encode_header(make_message, 0, frame.frame_id), points_m),
+            )
+        )
+    return scenes, pose_from_matrix(view.camera.rectified_from_camera @ view.camera_from_lidar)
+
+
+def send(spec, image_hz, seconds, pipe):
+    """Hands over the extrinsic, sends once told to, and hands over the stamps that count."""
+    scenes, extrinsic = load(spec)
+    rclpy.init()
+    node = rclpy.create_node("sender")
+    images = node.create_publisher(Image, "image", 5)
+    infos = node.create_publisher(CameraInfo, "camera_info", 5)
+    sweeps = node.create_publisher(PointCloud2, "points", 5)
+    pipe.send(extrinsic)
+    pipe.recv()
+    stamps_ns, start_s, per_sweep = [], time.monotonic(), image_hz // SWEEP_HZ
+    for index in range(round((SETTLE_S + seconds) * image_hz)):
+        time.sleep(max(0, start_s + index / image_hz - time.monotonic()))
+        image, info, sweep = scenes[index // per_sweep % len(scenes)]
+        if index % per_sweep == 0:
+            sweep.header.stamp = encode_time(make_message, time.time_ns())
+            sweeps.publish(sweep)
+        stamps_ns.append(time.time_ns())
+        image.header.stamp = info.header.stamp = encode_time(make_message, stamps_ns[-1])
+        images.publish(image)
+        infos.publish(info)
+    time.sleep(0.5)  # for the last results
+    pipe.send(stamps_ns[SETTLE_S * image_hz :])
+    node.destroy_node()
+    rclpy.shutdown()
+
+
+def measure(options, log):
+    topics = {"hfd/depth/image": Image} | ({"hfd/points": PointCloud2} if options.cloud else {})
+    image_hz = SWEEP_HZ if options.cloud else 30
+    spawn = multiprocessing.get_context("spawn")
+    pipe, far_end = spawn.Pipe()
+    sender = spawn.Process(target=send, args=(options.source, image_hz, options.seconds, far_end), daemon=True)
+    sender.start()
+    far_end.close()
+    parameters = {"model": options.model, "backend": options.backend, "sync": "camera", "assume_static": True}
+    parameters["extrinsic"] = pipe.recv()
+
+    node = rclpy.create_node("receiver")
+    received_ns = {topic: {} for topic in topics}
+    for topic, kind in topics.items():
+        node.create_subscription(
+            kind, topic, lambda m, t=topic: received_ns[t].update({stamp_ns_of(m): time.time_ns()}), 5
+        )
+    with child_node("completion_node", parameters, log) as completion:
+        while not node.count_subscribers("image"):
+            if completion.poll() is not None:
+                raise SystemExit(log.read_text())
+            time.sleep(0.1)
+        pipe.send("start")
+        while not pipe.poll():
+            rclpy.spin_once(node, timeout_sec=0.2)
+        peak_kb = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{completion.pid}/status").read_text())[1])
+    sent_ns = pipe.recv()
+    sender.join()
+    node.destroy_node()
+
+    print(f"{len(sent_ns)} images of {WIDTH}x{HEIGHT} at {image_hz} Hz, sweeps of {POINTS} points at {SWEEP_HZ} Hz")
+    for topic, times_ns in received_ns.items():
+        latencies_ms = [(times_ns[stamp_ns] - stamp_ns) / 1e6 for stamp_ns in sent_ns if stamp_ns in times_ns]
+        if not latencies_ms:
+            raise SystemExit(f"nothing came on {topic}\n{log.read_text()}")
+        p50, p99, worst = np.percentile(latencies_ms, [50, 99, 100])
+        delivered = len(latencies_ms) / len(sent_ns)
+        print(f"{topic:16} delivered {delivered:.1%}   p50 {p50:.1f} ms   p99 {p99:.1f} ms   max {worst:.1f} ms")
+    print(f"node's peak RSS  {peak_kb * 1024 / 1e6:.0f} MB")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("source", nargs="?", default="sim")
+    parser.add_argument("--cloud", action="store_true", help="10 Hz images, with the cloud subscribed too")
+    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--model", default=CompleterSettings.model)
+    parser.add_argument("--backend", default=CompleterSettings.backend)
+    options = parser.parse_args()
+    os.environ.update(private_environment())
+    rclpy.init()
+    with tempfile.TemporaryDirectory() as folder:
+        measure(options, Path(folder, "node.log"))
+    rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- For every process that publishes images or clouds. The stock shared-memory segment is smaller than one frame,
+     so best-effort frames are lost and reliable ones are late. UDP stays, for other hosts. -->
+<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>hfd_shared_memory</transport_id>
+      <type>SHM</type>
+      <segment_size>67108864</segment_size>
+    </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>hfd_udp</transport_id>
+      <type>UDPv4</type>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="hfd_large_messages" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>hfd_shared_memory</transport_id>
+        <transport_id>hfd_udp</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+</profiles>

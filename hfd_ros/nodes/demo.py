@@ -1,0 +1,147 @@
+"""The replay and completion nodes over DDS on this host, watched from a third process."""
+
+import itertools
+import os
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from hfd_ros.arrays import UInt8
+from hfd_ros.errors import HfdError
+from hfd_ros.files import new_file
+from hfd_ros.geometry.pose import pose_from_matrix
+from hfd_ros.messages.header import Message, stamp_ns_of
+from hfd_ros.messages.image import decode_depth, decode_image
+from hfd_ros.nodes.child import child_node
+from hfd_ros.nodes.dds import private_environment
+from hfd_ros.nodes.ros_messages import CAMERA_INFO, IMAGE, message_class
+from hfd_ros.pictures import colorize_depth
+from hfd_ros.settings import CompleterSettings
+from hfd_ros.sources import open_source
+from hfd_ros.sources.frame import choose_camera
+
+_DEPTH, _OVERLAY, _TRUTH = "hfd/depth/image", "hfd/overlay", "truth/image"
+_HISTORY = 10
+_FIRST_FRAME_TIMEOUT_S = 180
+_LAST_FRAME_TIMEOUT_S = 3
+
+
+def run(source: str, settings: CompleterSettings, out_dir: Path, camera: str | None) -> None:
+    """Play a source through the nodes, print rate, latency and error, and write a picture into `out_dir`."""
+    opened = open_source(source)
+    camera = choose_camera(opened, camera)
+    first = next(opened.frames([camera]), None)
+    if first is None:
+        raise HfdError(f"{source} has no sweep with an image from {camera}")
+    view = first.views[camera]
+    # These settings need neither tf nor message_filters, which the rclpy wheels lack.
+    parameters = {
+        "completion_node": vars(settings) | {"sync": "camera", "extrinsic": pose_from_matrix(view.camera_from_lidar)},
+        "replay_node": {"source": source, "camera": camera, "publish_tf": False, "wait_for_completion": True},
+    }
+    print(f"Playing {len(opened)} sweeps of {source} from replay_node to completion_node, over DDS on this host")
+
+    os.environ.update(private_environment())
+    with ExitStack() as stack:
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        node = Node("demo")
+        stack.callback(node.destroy_node)
+        watcher = _Watcher(node, len(opened), view.truth_m is not None)
+        logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        processes = {
+            name: stack.enter_context(child_node(name, given, logs / name)) for name, given in parameters.items()
+        }
+        _watch(node, watcher, processes, logs)
+        if watcher.picture is None:
+            raise HfdError(f"no depth came out; completion_node said:\n{(logs / 'completion_node').read_text()}")
+
+    print("\n".join(watcher.summary()))
+    names = (out_dir / f"ros_demo{f'_{number}' if number > 1 else ''}.png" for number in itertools.count(1))
+    path = next(name for name in names if not name.exists())
+    with new_file(path) as temporary:
+        PIL.Image.fromarray(watcher.picture).save(temporary)
+    print(f"picture  {path}")
+
+
+def _watch(node: Node, watcher: "_Watcher", processes: "dict[str, subprocess.Popen[bytes]]", logs: Path) -> None:
+    deadline_s, ended = time.monotonic() + _FIRST_FRAME_TIMEOUT_S, False
+    while not watcher.has_all() and (time.monotonic() < deadline_s or (watcher.picture is not None and not ended)):
+        rclpy.spin_once(node, timeout_sec=0.1)
+        for name, process in processes.items():
+            if process.poll():
+                raise HfdError(f"{name} stopped with status {process.returncode}:\n{(logs / name).read_text()}")
+        if not ended and any(process.returncode == 0 for process in processes.values()):
+            deadline_s, ended = time.monotonic() + _LAST_FRAME_TIMEOUT_S, True
+
+
+class _Watcher:
+    def __init__(self, node: Node, sweeps: int, has_truth: bool) -> None:
+        self.picture: UInt8 | None = None
+        self._sweeps, self._scored = sweeps, 0
+        self._topics = [_DEPTH, _OVERLAY, _TRUTH] if has_truth else [_DEPTH, _OVERLAY]
+        self._sent_s: dict[int, float] = {}
+        self._received_s: dict[int, float] = {}
+        self._pending: dict[int, dict[str, Message]] = defaultdict(dict)
+        self._sums = np.zeros(4)  # pixels with truth, those with depth too, and their absolute and squared errors
+        # A frame's CameraInfo goes out just ahead of its sweep and image, so its arrival marks their publication.
+        node.create_subscription(message_class(CAMERA_INFO), "camera_info", self._on_camera_info, _HISTORY)
+        for topic in self._topics:
+            node.create_subscription(message_class(IMAGE), topic, partial(self._on_image, topic), _HISTORY)
+
+    def has_all(self) -> bool:
+        return self._scored >= self._sweeps
+
+    def summary(self) -> list[str]:
+        times_s = list(self._received_s.values())
+        rate_hz = (len(times_s) - 1) / (times_s[-1] - times_s[0]) if len(times_s) > 1 else 0
+        latencies_s = [
+            self._received_s[stamp] - self._sent_s[stamp] for stamp in self._received_s.keys() & self._sent_s
+        ]
+        median_ms, worst_ms = 1e3 * np.percentile(latencies_s, [50, 100])
+        known, covered, absolute_m, squared_m2 = self._sums
+        error = "unknown: the source has no true depth where depth was published"
+        if covered:
+            error = (
+                f"MAE {absolute_m / covered:.2f} m, RMSE {np.sqrt(squared_m2 / covered):.2f} m, "
+                f"on the {covered / known:.0%} of the scene that has trusted depth"
+            )
+        return [
+            f"rate     {rate_hz:.1f} Hz, as played: depth for {len(times_s)} of {self._sweeps} sweeps",
+            f"latency  median {median_ms:.0f} ms, worst {worst_ms:.0f} ms, from publish to receipt",
+            f"error    {error}",
+        ]
+
+    def _on_camera_info(self, message: Message) -> None:
+        self._sent_s[stamp_ns_of(message)] = time.monotonic()
+
+    def _on_image(self, topic: str, message: Message) -> None:
+        stamp_ns = stamp_ns_of(message)
+        if topic == _DEPTH:
+            self._received_s[stamp_ns] = time.monotonic()
+        self._pending[stamp_ns][topic] = message
+        if len(self._pending[stamp_ns]) == len(self._topics):
+            self._score(self._pending.pop(stamp_ns))
+        if len(self._pending) > _HISTORY:
+            del self._pending[min(self._pending)]
+
+    def _score(self, messages: dict[str, Message]) -> None:
+        depth_m = decode_depth(messages[_DEPTH])
+        if self._scored in (0, self._sweeps // 2):
+            self.picture = np.vstack([decode_image(messages[_OVERLAY]), colorize_depth(depth_m)])
+        self._scored += 1
+        if _TRUTH in messages:
+            truth_m = decode_depth(messages[_TRUTH])
+            known = np.isfinite(truth_m) & (truth_m > 0)
+            errors_m = np.abs(depth_m - truth_m)[known & np.isfinite(depth_m)]
+            self._sums += known.sum(), errors_m.size, errors_m.sum(), np.square(errors_m).sum()

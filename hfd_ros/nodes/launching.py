@@ -1,0 +1,86 @@
+"""What the launch files share: arguments derived from the settings, and nodes started with them."""
+
+import json
+from dataclasses import Field, fields
+from pathlib import Path
+from typing import Any
+
+from launch.actions import DeclareLaunchArgument, Shutdown
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from hfd_ros.errors import HfdError
+from hfd_ros.nodes.dds import profile_environment
+from hfd_ros.nodes.settings import converted
+from launch import LaunchContext
+
+_TOPICS = {
+    "image": "the camera's Image or CompressedImage topic",
+    "camera_info": "the camera's CameraInfo topic",
+    "points": "the LiDAR's PointCloud2 topic",
+}
+
+
+def declare_arguments(*kinds: Any) -> list[DeclareLaunchArgument]:
+    """The topics, and each setting. A setting left empty takes its value from the parameter file or the node."""
+    topics = [DeclareLaunchArgument(name, default_value=name, description=text) for name, text in _TOPICS.items()]
+    return topics + [
+        DeclareLaunchArgument(setting.name, default_value="", description=_description(setting))
+        for kind in kinds
+        for setting in fields(kind)
+    ]
+
+
+def given_settings(context: LaunchContext, *kinds: Any) -> dict[str, Any]:
+    return {
+        setting.name: _parsed(setting, text)
+        for kind in kinds
+        for setting in fields(kind)
+        if (text := context.launch_configurations[setting.name])
+    }
+
+
+def existing_path(context: LaunchContext, argument: str) -> str:
+    """The absolute path in an argument, or "" if that is empty."""
+    if not (text := context.launch_configurations[argument]):
+        return ""
+    path = Path(text).expanduser().absolute()  # a shell leaves the ~ in name:=~/path alone
+    if not path.exists():
+        raise HfdError(f"{argument} is {path}, which does not exist")
+    return str(path)
+
+
+def node_action(context: LaunchContext, executable: str, settings: dict[str, Any], params_file: str = "") -> Node:
+    """One of this package's nodes, on the chosen topics and the large-message profile."""
+    # Without a type, launch would read a model folder named 2024 as a number.
+    typed = {name: ParameterValue(v, value_type=str) if isinstance(v, str) else v for name, v in settings.items()}
+    return Node(
+        package="hfd_ros",
+        executable=executable,
+        parameters=[params_file, typed] if params_file else [typed],
+        remappings=[(name, context.launch_configurations[name]) for name in _TOPICS],
+        additional_env=profile_environment(context.environment),
+        on_exit=stop_on_failure,
+        output="screen",
+    )
+
+
+def stop_on_failure(event: Any, context: LaunchContext) -> Shutdown | None:
+    failed = event.returncode and not context.is_shutdown
+    return Shutdown(reason=f"{event.process_name} failed") if failed else None
+
+
+def _description(setting: Field[Any]) -> str:
+    default = f" (empty: {str(setting.default).lower()})" if setting.default not in ("", ()) else ""
+    return f"{setting.metadata['help']}{default}"
+
+
+def _parsed(setting: Field[Any], text: str) -> Any:
+    if isinstance(setting.default, str):
+        return text
+    # Not YAML, which takes the 1e-05 that calibration tools print for text.
+    try:
+        value = json.loads(text.lower())
+    except ValueError:
+        value = text
+    return converted(setting, value)

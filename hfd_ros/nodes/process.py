@@ -1,0 +1,81 @@
+"""A node's process: start, log, stop on Ctrl-C, and the exit status."""
+
+import ctypes
+import logging
+import os
+import platform
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from hfd_ros.errors import HfdError
+from hfd_ros.nodes.dds import profile_environment
+
+Running = Callable[[], bool]
+
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
+
+
+def run_node(name: str, serve: Callable[[Node, Running], None]) -> int:
+    """Call `serve(node, running)`, which returns once `running()` is false. The result is the exit status."""
+    signals: list[int] = []
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda received, _: signals.append(received))
+    _reuse_large_buffers()
+    os.environ.update(profile_environment())
+    # rclpy's own handler would end the context under a thread that is still publishing.
+    rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
+    node = Node(name)
+    logger = logging.getLogger("hfd_ros")
+    logger.addHandler(_RosLog(node))
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        serve(node, lambda: not signals)
+    except HfdError as error:
+        node.get_logger().fatal(str(error))
+        return 1
+    finally:
+        # Launch repeats the terminal's Ctrl-C, perhaps after the exiting interpreter has dropped its handlers.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        node.destroy_node()
+        rclpy.shutdown()
+    return 0
+
+
+@contextmanager
+def needs_full_ros(alternative: str) -> Iterator[None]:
+    """Around the import of a package that the rclpy wheels lack."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise HfdError(f"{error.name} is not installed; source a full ROS 2, or {alternative}") from error
+
+
+def _reuse_large_buffers() -> None:
+    """glibc returns each freed image and cloud to the kernel, and faulting one in again costs more than filling it."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20), (_M_ARENA_MAX, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+class _RosLog(logging.Handler):
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self._ros_logger = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy allows one severity for each line of source.
+        if record.levelno >= logging.ERROR:
+            self._ros_logger.error(self.format(record))
+        elif record.levelno >= logging.WARNING:
+            self._ros_logger.warning(self.format(record))
+        else:
+            self._ros_logger.info(self.format(record))

@@ -1,0 +1,32 @@
+"""rclpy's side of the encoders in hfd_ros.messages."""
+
+from array import array
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from hfd_ros.messages.header import Message
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+
+
+@cache
+def message_class(kind: str) -> Any:
+    """The class of a type such as "sensor_msgs/msg/Image"."""
+    package, _, name = kind.rpartition("/")
+    return getattr(import_module(package.replace("/", ".")), name)
+
+
+def make_message(kind: str, /, **fields: Any) -> Message:
+    """The `MakeMessage` of rclpy."""
+    if "data" in fields:
+        # rclpy takes an array.array as it is, and walks anything else byte by byte.
+        data = array("B")
+        data.frombytes(fields["data"])
+        fields["data"] = data
+    if "d" in fields:
+        fields["d"] = fields["d"].tolist()
+    return message_class(kind)(**fields)

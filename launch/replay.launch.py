@@ -1,0 +1,16 @@
+"""Play a bag, a data set or the simulated drive as a live camera and LiDAR."""
+
+from launch.actions import OpaqueFunction
+from launch_ros.actions import Node
+
+from hfd_ros.nodes.launching import declare_arguments, given_settings, node_action
+from hfd_ros.nodes.settings import ReplaySettings
+from launch import LaunchContext, LaunchDescription
+
+
+def start(context: LaunchContext) -> list[Node]:
+    return [node_action(context, "replay_node", given_settings(context, ReplaySettings))]
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription([*declare_arguments(ReplaySettings), OpaqueFunction(function=start)])
