@@ -1,6 +1,7 @@
 """What every source yields."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -62,18 +63,27 @@ class Source(Protocol):
         """The frames in time order, with a view from each of these cameras."""
 
 
+def check_cameras(source: Source, cameras: Sequence[str]) -> None:
+    for name in cameras:
+        if name not in source.cameras:
+            raise HfdError(f"the camera {name!r} is not one of {', '.join(source.cameras)}; choose one of these")
+
+
 def choose_camera(source: Source, wanted: str | None) -> str:
     """The camera that `wanted` names, in whole or by one part; else the only one, or the left of a stereo pair."""
     names = list(source.cameras)
     if wanted:
         exact = [name for name in names if name == wanted.strip("/")]
         matches = exact or [name for name in names if wanted in name.split("/")]
-        if len(matches) != 1:
-            raise HfdError(f"the camera {wanted!r} is not one of {', '.join(names)}; give one of these with --camera")
-        return matches[0]
+        name = matches[0] if len(matches) == 1 else wanted
+        check_cameras(source, [name])
+        return name
     if len(names) == 1:
         return names[0]
-    if len(names) == 2 and (frame := next(source.frames(names), None)):
+    frame = None
+    with suppress(HfdError):  # two cameras that cannot be read together are no pair
+        frame = next(source.frames(names), None) if len(names) == 2 else None
+    if frame:
         first, second = (frame.views[name].rectified_from_lidar for name in names)
         first_from_second = first @ np.linalg.inv(second)
         right_m, *aside_m = first_from_second[:3, 3]

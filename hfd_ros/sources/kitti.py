@@ -12,7 +12,7 @@ import numpy as np
 from hfd_ros.arrays import Float32, Float64
 from hfd_ros.errors import HfdError
 from hfd_ros.geometry.camera import Camera
-from hfd_ros.sources.frame import Frame, View
+from hfd_ros.sources.frame import Frame, View, check_cameras
 from hfd_ros.sources.image_file import IMAGE_SUFFIXES, read_rgb
 from hfd_ros.sources.kitti_text import Calibration, read_rows, read_timestamps_ns
 
@@ -61,6 +61,7 @@ class KittiSource:
         return len(self._sweeps.files)
 
     def frames(self, cameras: Sequence[str]) -> Iterator[Frame]:
+        check_cameras(self, cameras)
         for number, path in self._sweeps.files.items():
             lacking = [name for name in cameras if number not in self._cameras[name].files]
             if lacking:
@@ -102,7 +103,7 @@ def open_raw(drive: Path) -> KittiSource:
     files = _numbered(drive / "velodyne_points" / "data", (".bin",))
     sweeps = _Recording(files, _stamps_of(files, drive / "velodyne_points" / "timestamps.txt"))
     rectified_from_camera = _rigid(lenses.path, lenses.matrix("R_rect_00", 3, 3), np.zeros(3))
-    camera_from_lidar = _extrinsic(drive, "calib_velo_to_cam.txt")
+    camera_from_lidar = _extrinsic(_calibration_file(drive, "calib_velo_to_cam.txt"))
     return KittiSource(drive, sweeps, cameras, rectified_from_camera @ camera_from_lidar, _oxts_poses(drive, sweeps))
 
 
@@ -147,7 +148,12 @@ def _oxts_poses(drive: Path, sweeps: _Recording) -> Callable[[int], Float64] | N
     if lacking := sweeps.files.keys() - packets.keys():
         _log.warning("%s has no packet for frame %d, so the drive's motion is unknown", drive / "oxts", min(lacking))
         return None
-    imu_from_lidar = np.linalg.inv(_extrinsic(drive, "calib_imu_to_velo.txt"))
+    try:
+        mounting = _calibration_file(drive, "calib_imu_to_velo.txt")
+    except HfdError as error:
+        _log.warning("the drive's motion is unknown: %s", error)
+        return None
+    imu_from_lidar = np.linalg.inv(_extrinsic(mounting))
     stamps_ns = _stamps_of(packets, drive / "oxts" / "timestamps.txt")
     origin = read_rows(packets[min(sweeps.files)], 30)[0]
 
@@ -196,9 +202,10 @@ def _numbered(folder: Path, suffixes: Sequence[str]) -> dict[int, Path]:
 
 def _stamps_of(files: dict[int, Path], path: Path) -> dict[int, int]:
     stamps_ns = read_timestamps_ns(path)
+    if files.keys() - stamps_ns.keys():  # then its blank lines are not lost frames, but an editor's
+        stamps_ns = dict(enumerate(stamps_ns.values()))
     if lacking := files.keys() - stamps_ns.keys():
-        first = min(lacking)
-        raise HfdError(f"{path}, line {first + 1}: no time for {files[first].name}; line N+1 must hold frame N's time")
+        raise HfdError(f"{path} has {len(stamps_ns)} times, none for {files[min(lacking)].name}; restore KITTI's file")
     _check_order(path, stamps_ns)
     return stamps_ns
 
@@ -236,8 +243,8 @@ def _parent(folder: Path) -> Path:
     return folder.resolve().parent if folder.name in ("", "..") else folder.parent
 
 
-def _extrinsic(drive: Path, name: str) -> Float64:
-    calibration = Calibration(_calibration_file(drive, name))
+def _extrinsic(path: Path) -> Float64:
+    calibration = Calibration(path)
     return _rigid(calibration.path, calibration.matrix("R", 3, 3), calibration.matrix("T", 1, 3)[0])
 
 

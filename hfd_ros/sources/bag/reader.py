@@ -82,7 +82,9 @@ class _File:
         except Exception as error:  # three formats and four decompressors, each with errors of its own
             if not self.damage:
                 self.damage = str(error) or type(error).__name__
-                _log.warning("%s is cut off or damaged after %d messages (%s); using those", self.path, count, error)
+                _log.warning(
+                    "%s is cut off or damaged after %d messages (%s); using those", self.path, count, self.damage
+                )
 
     def _unpacked(self) -> Path:
         """A temporary copy, since both formats need to seek."""

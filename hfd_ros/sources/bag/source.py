@@ -23,7 +23,7 @@ from hfd_ros.sources.bag.settings import BagSettings
 from hfd_ros.sources.bag.tf_tree import TfTree
 from hfd_ros.sources.bag.topics import CameraTopics, find_cameras, find_lidar
 from hfd_ros.sources.bag.types import TF_KINDS, deserialize
-from hfd_ros.sources.frame import Frame, View
+from hfd_ros.sources.frame import Frame, View, check_cameras
 
 # How long, in the recording's time and in sweeps, a sweep waits for its images and its pose.
 _WAIT_NS, _MAX_WAITING = NS_PER_S // 2, 32
@@ -48,6 +48,7 @@ class BagSource:
         return self._bag.counts[self._lidar]
 
     def frames(self, cameras: Sequence[str]) -> Iterator[Frame]:
+        check_cameras(self, cameras)
         if self._settings.extrinsic and len(cameras) > 1:
             raise HfdError(f"--extrinsic describes one camera, but there are {', '.join(cameras)}; give --camera too")
         return _Pass(self._bag, self._settings, self._lidar, {name: self._cameras[name] for name in cameras}).frames()

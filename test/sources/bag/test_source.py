@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hfd_ros import HfdError
+from hfd_ros.geometry.pose import matrix_from_pose, pose_from_matrix
+from hfd_ros.sources import open_source
+from hfd_ros.sources.bag.settings import BagSettings
+from hfd_ros.sources.frame import choose_camera
+
+
+def read(path, camera=None, **settings):
+    source = open_source(str(path), BagSettings(**settings))
+    return list(source.frames([choose_camera(source, camera)]))
+
+
+def shifted(x_m, yaw_rad=0.0):
+    return matrix_from_pose([x_m, 0, 0, 0, 0, np.sin(yaw_rad / 2), np.cos(yaw_rad / 2)])
+
+
+def test_each_sweep_gets_its_nearest_image_and_the_rigs_calibration(recording):
+    frames = read(recording.rig(4).write())
+    assert [frame.views["cam"].rgb[0, 0, 0] for frame in frames] == [0, 12, 20, 32]
+    view = frames[1].views["cam"]
+    assert (frames[1].stamp_ns, view.stamp_ns) == (recording.ns(105), recording.ns(120))
+    assert (frames[1].frame_id, view.frame_id, frames[1].world_from_lidar) == ("lidar", "optical", None)
+    np.testing.assert_allclose(view.camera_from_lidar, recording.camera_from_lidar, atol=1e-12)
+    np.testing.assert_array_equal(view.camera.intrinsics, recording.camera.intrinsics)
+
+
+def test_what_is_published_once_may_come_late(recording):
+    recording.rig(20).without("/tf_static").without("/cam/camera_info").info("/cam/camera_info", 1900)
+    recording.link("/tf_static", 1900, "/base", "/lidar", shifted(1))
+    recording.link("/tf_static", 1901, "base", "optical", shifted(1) @ np.linalg.inv(recording.camera_from_lidar))
+    frames = read(recording.write())
+    assert len(frames) == 20
+    np.testing.assert_allclose(frames[0].views["cam"].camera_from_lidar, recording.camera_from_lidar, atol=1e-12)
+
+
+def test_motion_is_interpolated_in_odom_and_unknown_after_its_end(recording):
+    recording.rig(4).link("/tf_static", 1, "base_link", "optical", np.linalg.inv(recording.camera_from_lidar))
+    recording.link("/tf", 0, "map", "odom", shifted(1000))
+    for ms in (0, 150, 300):
+        recording.link("/tf", ms, "odom", "base_link", shifted(ms / 100, ms / 1000))
+    frames = read(recording.write())
+    np.testing.assert_allclose(frames[1].world_from_lidar, shifted(1.05, 0.105), atol=1e-9)
+    assert frames[3].world_from_lidar is None
+
+
+def test_lost_and_malformed_messages_are_counted_and_nothing_is_paired_wrongly(recording, caplog):
+    recording.rig(4)
+    recording.messages = [each for each in recording.messages if each[1] != recording.ns(125)]
+    cloud = next(message for *key, message in recording.messages if key == ["/points", recording.ns(285)])
+    cloud.width = 5
+    assert [frame.stamp_ns for frame in read(recording.write())] == [recording.ns(5), recording.ns(305)]
+    assert "left out 1 messages of /points, 1 frames" in caplog.text
+
+
+def test_clocks_that_differ_are_named_with_the_cure(recording):
+    path = recording.rig(clock_ms=37_000).write()
+    with pytest.raises(HfdError, match=r"--time-offset -36\.9"):
+        read(path)
+    assert len(read(path, time_offset=-37.0)) == 10
+
+
+def test_stamps_of_zero_are_named(recording):
+    recording.rig(2).without("/points").sweep("/points", 0, clock_ms=-100_000)
+    with pytest.raises(HfdError, match="/points: the stamp is 0"):
+        read(recording.write())
+
+
+def test_without_tf_the_frames_and_the_option_are_named(recording):
+    path = recording.rig(2).without("/tf_static").write()
+    with pytest.raises(HfdError, match=r"from 'lidar' to 'optical'.*/cam/image_raw.*--extrinsic"):
+        read(path)
+    view = read(path, extrinsic=tuple(pose_from_matrix(recording.camera_from_lidar)))[0].views["cam"]
+    np.testing.assert_allclose(view.camera_from_lidar, recording.camera_from_lidar, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("topic", "role"), [("/cam/image_raw", "camera:"), ("/cam/camera_info", "camera calibration"), ("/points", "LiDAR")]
+)
+def test_a_missing_sensor_is_named_with_the_topics_there_are(recording, topic, role):
+    with pytest.raises(HfdError, match=f"has no {role}.*/tf_static"):
+        read(recording.rig(1).without(topic).write())
+
+
+@pytest.mark.parametrize(("pose", "chosen"), [(shifted(-0.3), "other"), (shifted(0.3), "cam"), (shifted(0.3, 2), None)])
+def test_of_two_cameras_only_a_stereo_pairs_left_is_chosen_unasked(recording, pose, chosen):
+    recording.rig(1).image("/other/image", 0, "other_optical")
+    recording.info("/other/camera_info", 0)
+    recording.link("/tf_static", 0, "optical", "other_optical", pose)
+    path = recording.write()
+    assert list(read(path, "/other")[0].views) == ["other"]
+    if chosen:
+        assert list(read(path)[0].views) == [chosen]
+    else:
+        with pytest.raises(HfdError, match="several cameras: cam, other; choose one with --camera"):
+            read(path)
+
+
+def test_depth_cameras_are_passed_over_and_a_second_lidar_needs_a_choice(recording):
+    recording.rig(2).image("/rgbd/depth/image", 0, pixels=np.ones((48, 64), np.uint16))
+    recording.info("/rgbd/depth/camera_info", 0)
+    recording.sweep("/rgbd/depth/points", 0)
+    assert len(read(recording.write())) == 2
+    recording.sweep("/rear/points", 0)
+    with pytest.raises(HfdError, match="/points, /rear/points; choose the LiDAR with --points"):
+        read(recording.write())
+    assert len(read(recording.write(), points="rear/points")) == 1
+
+
+def test_a_rectified_second_camera_is_not_rectified_again_and_keeps_its_baseline(recording):
+    camera = replace(recording.camera, d=np.array([-0.3, 0, 0, 0, 0]), p=np.c_[recording.camera.k, [-25, 0, 0]])
+    view = read(recording.rig(1, image="/cam/image_rect_color", camera=camera).write())[0].views["cam"]
+    assert view.camera.rectify(view.rgb) is view.rgb
+    np.testing.assert_allclose(view.rectified_from_lidar[:3, 3], [-0.5, -0.5, 0], atol=1e-12)
+
+
+def test_a_calibration_elsewhere_and_of_another_scale_is_found_and_fitted(recording):
+    recording.rig(1, image="/video/frames", camera=recording.camera.fitted(128, 96))
+    np.testing.assert_allclose(read(recording.write())[0].views["cam"].camera.k, recording.camera.k)

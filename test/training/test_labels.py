@@ -1,0 +1,127 @@
+"""A street of a road, a wall and a box, ray-cast exactly, so that every label can be checked."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import count, islice
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from hfd_ros.geometry.camera import Camera
+from hfd_ros.geometry.projection import project
+from hfd_ros.sources.frame import Frame, View
+from hfd_ros.training.beams import beam_numbers
+from hfd_ros.training.labels import label
+
+CAMERA = Camera.pinhole(320, 128, np.array([[300.0, 0, 160], [0, 300, 40], [0, 0, 1]]))
+OPTICAL_FROM_LIDAR = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
+MOUNTS_M = {"left": (0, 0, -0.4), "right": (0, -0.5, -0.4)}
+STEP_M = 0.3
+
+
+def cast(origin_m, directions, box_x_m):
+    """The multiple of each direction at which it meets the road, the walls or the box."""
+    with np.errstate(divide="ignore"):
+        room, box = (
+            np.sort((np.array(corners)[:, None] - origin_m) / directions, axis=0)
+            for corners in ([(-20, -7, -2), (24, 6, 9)], [(box_x_m, -1.5, -2), (box_x_m + 2, 1, -0.7)])
+        )
+    enter, leave = box[0].max(axis=1), box[1].min(axis=1)
+    return np.where((enter > 0) & (enter < leave), enter, room[1].min(axis=1))
+
+
+def beams(count=48):
+    elevation, azimuth = np.radians(np.mgrid[-20 : 6 : count * 1j, 0.1:360:0.3]).reshape(2, -1)
+    return np.c_[np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)]
+
+
+@cache
+def frame_at(number, box_step_m):
+    lidar_m, box_x_m = np.array([STEP_M * number, 0, 0]), 10 + box_step_m * number
+    row, column = np.indices((CAMERA.height, CAMERA.width)).reshape(2, -1)
+    rays = np.c_[column, row, np.ones_like(row)] @ np.linalg.inv(CAMERA.k).T @ OPTICAL_FROM_LIDAR
+    views = {}
+    for name, mount_m in MOUNTS_M.items():
+        depth_m = cast(lidar_m + mount_m, rays, box_x_m)
+        paint = np.sin((lidar_m + mount_m + rays * depth_m[:, None]) @ np.random.default_rng(0).normal(0, 8, (3, 12)))
+        rgb = (128 + 30 * paint.reshape(CAMERA.height, CAMERA.width, 3, 4).sum(axis=3)).astype(np.uint8)
+        pose = np.r_[np.c_[OPTICAL_FROM_LIDAR, -OPTICAL_FROM_LIDAR @ mount_m], [[0, 0, 0, 1]]]
+        views[name] = View(0, name, rgb, CAMERA, pose, depth_m.reshape(rgb.shape[:2]).astype(np.float32))
+    points_m = (beams() * cast(lidar_m, beams(), box_x_m)[:, None]).astype(np.float32)
+    world_from_lidar = np.r_[np.c_[np.eye(3), lidar_m], [[0, 0, 0, 1]]]
+    return Frame(number * 10**8, "lidar", points_m, views, world_from_lidar)
+
+
+def without_truth(frame, cameras):
+    return replace(frame, views={name: replace(frame.views[name], truth_m=None) for name in cameras})
+
+
+def labelled(frames, cameras):
+    source = SimpleNamespace(cameras=cameras, frames=lambda _: (without_truth(frame, cameras) for frame in frames))
+    return label(source)
+
+
+def errors(sample, view):
+    known = sample.truth_m > 0
+    return np.abs(sample.truth_m[known] / view.truth_m[known] - 1)
+
+
+@pytest.mark.parametrize("box_step_m", [0, 0.25], ids=["parked", "moving"])
+@pytest.mark.parametrize("cameras", [["left"], ["left", "right"]], ids=["mono", "stereo"])
+def test_labels_are_denser_than_the_sweep_without_smear_or_see_through(cameras, box_step_m):
+    frames = [frame_at(number, box_step_m) for number in range(7)]
+    samples = list(labelled(frames, cameras))
+    assert len(samples) == 7 * len(cameras)
+    for sample, name in zip(samples[3 * len(cameras) :], cameras, strict=False):
+        view = frames[3].views[name]
+        box = np.isclose(view.truth_m, 10 + 3 * (box_step_m - STEP_M))
+        on_box_m = sample.truth_m[box & (sample.truth_m > 0)]
+        column, row = sample.returns[:, :2].astype(int).T
+        assert (sample.returns[box[row, column], 2] > 15).mean() > 0.03  # the input does see through the box
+        assert (sample.truth_m > 0).sum() > 2.5 * len(sample.returns)
+        assert (errors(sample, view) > 0.05).mean() < 0.02
+        assert len(on_box_m) > 0.07 * box.sum()
+        assert (np.abs(on_box_m - view.truth_m[box][0]) > 0.2).mean() < 0.05
+
+
+@pytest.mark.parametrize("poses", ["drifting", "absent"])
+def test_poses_may_drift_or_be_absent(poses):
+    frames = [frame_at(number, 0) for number in range(5)]
+    drift = np.zeros((4, 4))
+    drift[2, 3] = 0.04
+    given = [
+        replace(frame, world_from_lidar=frame.world_from_lidar + number * drift if poses == "drifting" else None)
+        for number, frame in enumerate(frames)
+    ]
+    sample = list(labelled(given, ["left"]))[2]
+    assert (sample.truth_m > 0).sum() > 2 * len(sample.returns)
+    assert np.percentile(errors(sample, frames[2].views["left"]), 90) < 0.015
+
+
+def test_exact_truth_is_kept_and_returns_are_the_projected_sweep():
+    frame = frame_at(0, 0)
+    sample, _ = label(SimpleNamespace(cameras=["left", "right"], frames=lambda _: iter([frame])))
+    view, (column, row) = frame.views["left"], sample.returns[:, :2].astype(int).T
+    sparse_m = np.zeros_like(view.truth_m)
+    sparse_m[row, column] = sample.returns[:, 2]
+    np.testing.assert_array_equal(sparse_m, project(frame.points_m, view.camera_from_lidar, CAMERA))
+    np.testing.assert_array_equal(sample.truth_m, view.truth_m)
+    assert np.corrcoef(row, sample.returns[:, 3])[0, 1] < -0.95
+
+
+def test_an_endless_source_is_streamed():
+    numbers = count()
+    assert len(list(islice(labelled((frame_at(number, 0) for number in numbers), ["left"]), 2))) == 2
+    assert next(numbers) == 7
+
+
+def test_beams_come_from_elevation_or_else_from_scan_order():
+    random, expected = np.random.default_rng(0), np.repeat(np.arange(48), 1200)
+    points_m = (beams() * random.uniform(5, 40, (len(expected), 1))).astype(np.float32)
+    shuffled = random.permutation(len(expected))
+    np.testing.assert_array_equal(beam_numbers(points_m[shuffled]), expected[shuffled])
+    off_centre_m = points_m + np.float32([0, 0, 0.15])
+    np.testing.assert_array_equal(beam_numbers(off_centre_m), expected)
+    assert set(beam_numbers(off_centre_m[shuffled])) == {-1}
+    assert len(beam_numbers(points_m[:0])) == 0
