@@ -49,15 +49,21 @@ def _index(corners_m: Float32) -> Any:
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _crosses_boxes(origins: Float32, directions: Float32, reach: Float32, boxes: Float32) -> Mask:
     """Whether each ray enters any of (N, 2, 3) axis-aligned boxes, which is far cheaper to learn than to cast it."""
-    crosses = np.zeros(len(directions), np.bool_)
-    for i in range(len(directions)):
-        x, y, z = origins[i, 0], origins[i, 1], origins[i, 2]
-        dx, dy, dz = 1 / (directions[i, 0] + 1e-12), 1 / (directions[i, 1] + 1e-12), 1 / (directions[i, 2] + 1e-12)
-        for box in range(len(boxes)):
-            x0, y0, z0 = (boxes[box, 0, 0] - x) * dx, (boxes[box, 0, 1] - y) * dy, (boxes[box, 0, 2] - z) * dz
-            x1, y1, z1 = (boxes[box, 1, 0] - x) * dx, (boxes[box, 1, 1] - y) * dy, (boxes[box, 1, 2] - z) * dz
-            enters = max(min(x0, x1), min(y0, y1), min(z0, z1), 0.0)
-            crosses[i] |= enters <= min(max(x0, x1), max(y0, y1), max(z0, z1), reach[i])
+    count = len(directions)
+    crosses = np.zeros(count, np.bool_)
+    origin, inverse = np.empty((3, 256), np.float32), np.empty((3, 256), np.float32)
+    for first in range(0, count, 256):  # in blocks, laid out so that the innermost loop is vectorised
+        found, limit = crosses[first : first + 256], reach[first : first + 256]
+        for i in range(len(found)):
+            for k in range(3):
+                origin[k, i], inverse[k, i] = origins[first + i, k], 1 / (directions[first + i, k] + 1e-12)
+        for box in boxes:
+            for i in range(len(found)):
+                enters, leaves = np.float32(0), limit[i]
+                for k in range(3):
+                    a, b = (box[0, k] - origin[k, i]) * inverse[k, i], (box[1, k] - origin[k, i]) * inverse[k, i]
+                    enters, leaves = max(enters, min(a, b)), min(leaves, max(a, b))
+                found[i] |= enters <= leaves
     return crosses
 
 

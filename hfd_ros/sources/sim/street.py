@@ -1,5 +1,6 @@
 """A road and its surroundings: laid out straight along x, then bent and sloped."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,26 @@ DISTRICTS = {
 _AHEAD_M, _BEHIND_M = 250.0, 40.0
 
 
+@dataclass(frozen=True)
+class _Course:
+    """The road's curves, slopes and camber. Apart from `Street`, so that a scene does not keep its builder alive."""
+
+    phases: list[float]
+    sway_m: float
+    rise_m: float
+    camber: float
+
+    def bend(self, points_m: Float32) -> Float32:
+        x, y, z = (np.ascontiguousarray(points_m[..., k]) for k in range(3))
+        turn = x / 110 + self.phases[0]
+        bent = np.empty(points_m.shape, np.float32)
+        bent[..., 0] = x - self.sway_m / 110 * np.cos(turn) * y.clip(-60, 60)
+        bent[..., 1] = y + self.sway_m * np.sin(turn)
+        relief = self.rise_m * np.sin(x / 75 + self.phases[1]) + 0.03 * np.sin(x / 5)
+        bent[..., 2] = z + relief - self.camber * np.minimum(np.sqrt(y * y + 4), 12)
+        return bent
+
+
 class Street:
     """Traffic keeps right. The camera's lane is free from x = 0 to `drive_m`, where the detail is finest.
 
@@ -38,11 +59,7 @@ class Street:
         self._kerb_z = rng.uniform(0.06, 0.16) if district != "country" else -0.03
         self._verge_y = self._kerb_y + (rng.uniform(1.5, 4) if self._built_up else rng.uniform(0.3, 2))
         self._phases = rng.uniform(0, 2 * np.pi, 4).tolist()
-        self._sway_m, self._rise_m, self._camber = (
-            rng.uniform(0, 1) ** 2 * 28,
-            rng.random() ** 3 * 6,
-            rng.uniform(0, 0.025),
-        )
+        self._bend = _Course(self._phases, rng.random() ** 2 * 28, rng.random() ** 3 * 6, rng.uniform(0, 0.025)).bend
         self._banks_m = rng.normal(0.5, 2.5, 2) * (0.1 if self._built_up else 1)
         materials = self._b.materials
         self._greens = [materials.foliage(rng.uniform(3, 8)) for _ in range(5)]
@@ -69,16 +86,6 @@ class Street:
         dx, dy, dz = (ahead - here).tolist()
         return camera_pose(here, yaw + np.arctan2(dy, dx), pitch - np.arctan2(dz, np.hypot(dx, dy)), roll)
 
-    def _bend(self, points_m: Float32) -> Float32:
-        x, y, z = (np.ascontiguousarray(points_m[..., k]) for k in range(3))
-        turn = x / 110 + self._phases[0]
-        bent = np.empty(points_m.shape, np.float32)
-        bent[..., 0] = x - self._sway_m / 110 * np.cos(turn) * y.clip(-60, 60)
-        bent[..., 1] = y + self._sway_m * np.sin(turn)
-        relief = self._rise_m * np.sin(x / 75 + self._phases[1]) + 0.03 * np.sin(x / 5)
-        bent[..., 2] = z + relief - self._camber * np.minimum(np.sqrt(y * y + 4), 12)
-        return bent
-
     def _ground(self, x: Any, y: Any) -> Float64:
         """Points on the pavement or the land beyond it."""
         beyond = np.maximum(np.abs(y) - self._verge_y, 0)
@@ -91,7 +98,7 @@ class Street:
         return float(np.hypot(max(-3 * x, x - self._drive_m, 0), y))
 
     def _leaf_m(self, x: float, y: float) -> float:
-        return 0.13 + 0.0105 * self._distance(x, y)
+        return 0.13 + 0.013 * self._distance(x, y)
 
     def _lay_ground(self, district: str) -> None:
         b, rng, materials, kerb_y = self._b, self._rng, self._b.materials, self._kerb_y
@@ -219,16 +226,20 @@ class Street:
                 roadside.building(b, rng.uniform(15, 40), int(rng.integers(3, 16)), detailed=False)
 
     def _add_traffic(self, speed_m_s: float | None) -> list[Mover]:
-        b, rng, movers = self._b, self._rng, []
+        b, rng, vehicles, movers = self._b, self._rng, [], []
         gap_m = log_uniform(rng, 8, 50) * len(self._lanes_y)
         for y in self._lanes_y:
             speed, x = rng.uniform(0, 14) * (-1 if y > 0 else 1), rng.uniform(-10, 25)
             if y == self.lane_y_m:
                 speed, x = (speed, self._drive_m + rng.uniform(7, 40)) if speed_m_s is None else (speed_m_s, 15)
             while x < self._end_m - 60:
-                first = len(b.parts)
-                with b.at((x, y + rng.normal(0, 0.2), 0), np.pi * (y > 0)):
-                    traffic.vehicle(b, small=y == self.lane_y_m and x < 20)
-                movers.append(Mover(range(first, len(b.parts)), speed))
+                vehicles.append((x, y, speed))
                 x += 10 + rng.exponential(gap_m)
+        for x, y, speed in sorted(vehicles, reverse=True):  # the movers must come last
+            first = len(b.parts)
+            with b.at((x, y + rng.normal(0, 0.2), 0), np.pi * (y > 0)):
+                traffic.vehicle(b, small=y == self.lane_y_m and x < 20)
+            # Movers slow every ray, and within a single sweep distant ones hardly shift.
+            if speed_m_s is not None or self._distance(x) < 20:
+                movers.append(Mover(range(first, len(b.parts)), speed))
         return movers
