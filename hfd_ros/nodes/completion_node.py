@@ -59,7 +59,8 @@ class Completion:
         self._pairer = _pairer(settings, self._on_pair)
         self._camera_from_lidar = _extrinsic(node, settings)
         self._pipeline = Pipeline(completer)
-        _compile(self._pipeline)
+        # Loads the decoder's kernel now, so that the first sweep does not hold up the executor.
+        decode_points(encode_points(make_message, encode_header(make_message, 0, ""), np.ones((1, 3), np.float32)))
 
         self._camera: Camera | None = None
         self._calibration: object = None
@@ -192,12 +193,6 @@ def _extrinsic(node: Node, settings: InputSettings) -> Callable[[Picture, Sweep]
     with needs_full_ros("set the extrinsic parameter"):
         from hfd_ros.nodes.tf_lookup import TfLookup
     return TfLookup(node, _PATIENCE_S)
-
-
-def _compile(pipeline: Pipeline) -> None:
-    """Run every kernel before any input is taken. The warm-up at the camera's size follows its first CameraInfo."""
-    decode_points(encode_points(make_message, encode_header(make_message, 0, ""), np.ones((1, 3), np.float32)))
-    pipeline.warm_up(Camera.pinhole(64, 64, np.eye(3)))
 
 
 def serve(node: Node, running: Running) -> None:

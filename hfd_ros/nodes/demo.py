@@ -11,14 +11,15 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 import rclpy
+from rclpy.logging import LoggingSeverity, set_logger_level
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from hfd_ros.arrays import UInt8
 from hfd_ros.errors import HfdError
 from hfd_ros.files import new_file
+from hfd_ros.formats import write_picture
 from hfd_ros.geometry.pose import pose_from_matrix
 from hfd_ros.messages.header import Message, stamp_ns_of
 from hfd_ros.messages.image import decode_depth, decode_image
@@ -31,33 +32,41 @@ from hfd_ros.sources import open_source
 from hfd_ros.sources.frame import choose_camera
 
 _DEPTH, _OVERLAY, _TRUTH = "hfd/depth/image", "hfd/overlay", "truth/image"
+_FRAMES = 40  # held in memory, so that reading or rendering them does not count as latency
 _HISTORY = 10
 _FIRST_FRAME_TIMEOUT_S = 180
 _LAST_FRAME_TIMEOUT_S = 3
 
 
 def run(source: str, settings: CompleterSettings, out_dir: Path, camera: str | None) -> None:
-    """Play a source through the nodes, print rate, latency and error, and write a picture into `out_dir`."""
+    """Play a source's start through the nodes, print rate, latency and error, and add a picture to `out_dir`."""
     opened = open_source(source)
     camera = choose_camera(opened, camera)
     first = next(opened.frames([camera]), None)
     if first is None:
         raise HfdError(f"{source} has no sweep with an image from {camera}")
-    view = first.views[camera]
+    view, sweeps = first.views[camera], min(len(opened), _FRAMES)
     # These settings need neither tf nor message_filters, which the rclpy wheels lack.
     parameters = {
         "completion_node": vars(settings) | {"sync": "camera", "extrinsic": pose_from_matrix(view.camera_from_lidar)},
-        "replay_node": {"source": source, "camera": camera, "publish_tf": False, "wait_for_completion": True},
+        "replay_node": {
+            "source": source,
+            "camera": camera,
+            "clip": sweeps,
+            "publish_tf": False,
+            "wait_for_completion": True,
+        },
     }
-    print(f"Playing {len(opened)} sweeps of {source} from replay_node to completion_node, over DDS on this host")
+    print(f"Playing {sweeps} sweeps of {source} from replay_node to completion_node, over DDS on this host")
 
     os.environ.update(private_environment())
+    set_logger_level("rcl", LoggingSeverity.ERROR)  # it calls the variable that Humble needs deprecated
     with ExitStack() as stack:
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         stack.callback(rclpy.shutdown)
         node = Node("demo")
         stack.callback(node.destroy_node)
-        watcher = _Watcher(node, len(opened), view.truth_m is not None)
+        watcher = _Watcher(node, sweeps, view.truth_m is not None)
         logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         processes = {
             name: stack.enter_context(child_node(name, given, logs / name)) for name, given in parameters.items()
@@ -70,7 +79,7 @@ def run(source: str, settings: CompleterSettings, out_dir: Path, camera: str | N
     names = (out_dir / f"ros_demo{f'_{number}' if number > 1 else ''}.png" for number in itertools.count(1))
     path = next(name for name in names if not name.exists())
     with new_file(path) as temporary:
-        PIL.Image.fromarray(watcher.picture).save(temporary)
+        write_picture(temporary, watcher.picture)
     print(f"picture  {path}")
 
 

@@ -37,12 +37,15 @@ class Pipeline:
         # A fitted camera keeps its rectification maps, and one sweep may serve several images.
         self._fitted = lru_cache(maxsize=1)(Camera.fitted)
         self._projected = lru_cache(maxsize=1)(_project)
+        # Numba compiles or loads a kernel at its first call, which must not be a frame's.
+        speck = Camera.pinhole(2, 2, np.eye(3))
+        depth_m = project(np.ones((1, 3), np.float32), np.eye(4), speck)
+        colored_cloud(depth_m, np.zeros((2, 2, 3), np.uint8), speck.intrinsics)
 
     def warm_up(self, camera: Camera) -> None:
         """Compile and allocate all that a frame of this camera needs."""
         self._completer.warm_up(camera.height, camera.width)
-        rgb = camera.rectify(np.zeros((camera.height, camera.width, 3), np.uint8))
-        colored_cloud(project(np.ones((1, 3), np.float32), np.eye(4), camera), rgb, camera.intrinsics)
+        camera.rectify(np.zeros((camera.height, camera.width, 3), np.uint8))
 
     def complete(
         self, image: Picture, sweep: Sweep, camera: Camera, camera_from_lidar: Float64, rectify: bool

@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, islice, takewhile
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -84,7 +85,14 @@ def serve(node: Node, running: Running) -> None:
     settings = settings_from(ReplaySettings, declare_parameters(node, ReplaySettings))
     source = open_source(settings.source)
     camera = choose_camera(source, settings.camera or None)
-    frames = looped(lambda: source.frames([camera])) if settings.loop else source.frames([camera])
+    clip = list(takewhile(lambda _: running(), islice(source.frames([camera]), settings.clip)))
+    if not running():
+        return
+
+    def lap() -> Iterator[Frame]:
+        return iter(clip) if settings.clip else source.frames([camera])
+
+    frames = looped(lap) if settings.loop else lap()
     first = next(frames, None)
     if first is None:
         raise HfdError(f"{settings.source} has no sweep with an image from {camera}")
@@ -97,7 +105,7 @@ def serve(node: Node, running: Running) -> None:
     if settings.wait_for_completion:
         sensors.wait_for_completion(first.views[camera], running)
 
-    logger.info("playing %d sweeps of %s with camera %s", len(source), settings.source, camera)
+    logger.info("playing %d sweeps of %s with camera %s", len(clip) or len(source), settings.source, camera)
     pacer, played = Pacer(settings.rate), 0
     for frame in chain([first], frames):
         rclpy.spin_once(node, timeout_sec=0)  # answers parameter requests

@@ -64,6 +64,7 @@ class ReplaySettings(_Checked):
     camera: str = _setting("", "which of the source's cameras to play; unset, the only, left or front one")
     rate: float = _setting(1.0, "playback speed; 1 is as recorded", limits=(1e-3, 1000))
     loop: bool = _setting(False, "start again at the end, with stamps that go on rising")
+    clip: int = _setting(0, "play only this many frames, read into memory first; 0 streams them all", limits=(0, 1000))
     publish_tf: bool = _setting(True, "publish the rig's transforms and motion; needs tf2_ros")
     wait_for_completion: bool = _setting(False, "hold the first frame until a completion node has warmed up")
 
