@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rosbags.typesys import Stores, get_typestore
+
+from hfd_ros import HfdError
+from hfd_ros.geometry.cloud import POINT
+from hfd_ros.messages.point_cloud import decode_points, encode_cloud, encode_points
+
+POINTS_M = np.random.default_rng(0).normal(0, 20, (12, 3)).astype(np.float32)
+
+
+@pytest.fixture(scope="session")
+def cloud(make, header):
+    def build(points_m=POINTS_M, step=16, number="<f4", offset=0, rows=1, padding=0, **changes):
+        offsets = [offset + axis * np.dtype(number).itemsize for axis in range(3)]
+        points = np.zeros(12, {"names": list("xyz"), "formats": [number] * 3, "offsets": offsets, "itemsize": step})
+        points["x"], points["y"], points["z"] = points_m.T
+        data = np.pad(points.view(np.uint8).reshape(rows, -1), ((0, 0), (0, padding)))
+        fields = [
+            make("sensor_msgs/msg/PointField", name=name, offset=at, datatype=8 if "8" in number else 7, count=1)
+            for name, at in zip("xyz", offsets, strict=True)
+        ]
+        layout = {"height": rows, "width": 12 // rows, "point_step": step, "row_step": data.shape[1]}
+        content = {"fields": fields[::-1], "is_bigendian": ">" in number, "data": data.ravel(), "is_dense": True}
+        return make("sensor_msgs/msg/PointCloud2", header=header, **layout | content | changes)
+
+    return build
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *({"step": step} for step in (12, 18, 22, 26, 32, 48)),
+        {"step": 22, "offset": 9},
+        {"step": 26, "number": "<f8", "offset": 2},
+        {"number": ">f4"},
+        {"rows": 3},
+        {"rows": 3, "padding": 7},
+        {"rows": 3, "row_step": 0},
+    ],
+    ids=str,
+)
+def test_every_layout_gives_the_same_points(cloud, layout):
+    np.testing.assert_equal(decode_points(cloud(**layout)), POINTS_M)
+
+
+def test_beams_without_a_return_are_dropped(cloud):
+    points_m = POINTS_M.copy()
+    points_m[0], points_m[4, 1], points_m[11, 2] = 0, np.nan, -np.inf
+    np.testing.assert_equal(decode_points(cloud(points_m)), np.delete(POINTS_M, [0, 4, 11], axis=0))
+
+
+def test_a_real_cloud_with_unaligned_fields(shared_data):
+    data = (shared_data / "bags/cloud_step26.cdr").read_bytes()
+    message = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(data, "sensor_msgs/msg/PointCloud2")
+    stored_m = message.data.reshape(-1, 26)[:, :12].copy().view("<f4")
+    np.testing.assert_equal(decode_points(message), stored_m[np.abs(stored_m).sum(axis=1) > 0])
+
+
+@pytest.mark.parametrize("count", [0, 12])
+def test_points_survive_the_round_trip(make, header, count):
+    np.testing.assert_equal(decode_points(encode_points(make, header, POINTS_M[:count])), POINTS_M[:count])
+
+
+def test_a_coloured_cloud_has_the_layout_that_rviz_reads(make, header):
+    points = np.array([(1, 2, 3, 0xFF0000), (4, 5, 6, 0x0000FF)], POINT)
+    message = encode_cloud(make, header, points)
+    layout = [(field.name, field.offset, field.datatype) for field in message.fields]
+    assert layout == [("x", 0, 7), ("y", 4, 7), ("z", 8, 7), ("rgb", 12, 7)]
+    assert (message.height, message.width, message.point_step, message.row_step) == (1, 2, 16, 32)
+    assert bytes(message.data) == points.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"width": 13}, "192 bytes.*208"),
+        ({"point_step": 8}, "'z' at offset 8"),
+        ({"fields": []}, "no field 'x'"),
+        ({"width": 2**31, "height": 2**31}, "limit"),
+    ],
+)
+def test_a_malformed_cloud_is_named(cloud, changes, named):
+    with pytest.raises(HfdError, match=named):
+        decode_points(cloud(**changes))
+
+
+@given(st.fixed_dictionaries(dict.fromkeys(["width", "height", "point_step", "row_step"], st.integers(0, 20))))
+def test_any_header_gives_finite_points_or_a_refusal(cloud, changes):
+    try:
+        points_m = decode_points(cloud(**changes))
+    except HfdError:
+        return
+    assert len(points_m) <= changes["width"] * changes["height"]
+    assert np.isfinite(points_m).all()

@@ -1,0 +1,236 @@
+"""The completion node as a process of its own, over real DDS."""
+
+import shutil
+import signal
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+
+pytest.importorskip("rclpy")
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
+
+from hfd_ros import DepthCompleter
+from hfd_ros.geometry.camera import Camera
+from hfd_ros.geometry.pose import pose_from_matrix
+from hfd_ros.geometry.projection import project
+from hfd_ros.messages.camera_info import encode_camera_info
+from hfd_ros.messages.header import encode_header, stamp_ns_of
+from hfd_ros.messages.image import decode_depth, encode_image
+from hfd_ros.messages.point_cloud import decode_points, encode_points
+from hfd_ros.model.card import open_model
+from hfd_ros.nodes.dds import config_file
+from hfd_ros.nodes.ros_messages import make_message
+
+WITHOUT_TF = {"sync": "camera", "extrinsic": [0, 0, 0, 0, 0, 0, 1]}
+CAMERA = Camera.pinhole(320, 240, np.array([[300.0, 0, 160], [0, 300, 120], [0, 0, 1]]))
+GREY = np.full((240, 320, 3), 128, np.uint8)
+WALL_M = np.float32([(x, y, 8) for x in np.arange(-5, 5, 0.05) for y in np.arange(-3.5, 3.5, 0.15)])
+OUTPUTS = {
+    "depth/image": Image,
+    "depth/camera_info": CameraInfo,
+    "depth/confidence": Image,
+    "color/image": Image,
+    "points": PointCloud2,
+    "overlay": Image,
+}
+
+
+class Rig:
+    """Publishes a scene, by default a wall at 8 m, 0.1 s later each time."""
+
+    def __init__(self, probe, qos=5, info_qos=5, image=(Image, "image")):
+        self.rgb, self.camera, self.points_m = GREY, CAMERA, WALL_M
+        self.stamp_ns, self.sweep_lag_ns = 1_700_000_000_000_000_007, 4_000_000
+        self.image = probe.node.create_publisher(*image, qos)
+        self.points = probe.node.create_publisher(PointCloud2, "points", qos)
+        self.info = probe.node.create_publisher(CameraInfo, "camera_info", info_qos)
+
+    def messages(self):
+        self.stamp_ns += 100_000_000
+        header = encode_header(make_message, self.stamp_ns, "optical")
+        lidar_header = encode_header(make_message, self.stamp_ns - self.sweep_lag_ns, "lidar")
+        return {
+            "info": encode_camera_info(make_message, header, self.camera),
+            "points": encode_points(make_message, lidar_header, self.points_m),
+            "image": encode_image(make_message, header, self.rgb),
+        }
+
+    def send(self, only=("info", "points", "image"), **changes):
+        for name, message in self.messages().items():
+            for field, value in changes.get(name, {}).items():
+                setattr(message, field, value)
+            if name in only:
+                getattr(self, name).publish(message)
+
+
+def next_depth(probe, rig, depths, send=None):
+    """The depth of a frame that is sent from now on."""
+    since_ns = rig.stamp_ns
+    probe.until(lambda: depths and stamp_ns_of(depths[-1]) > since_ns, send or rig.send)
+    return decode_depth(depths[-1])
+
+
+def assert_wall(depth_m):
+    assert np.isfinite(depth_m).mean() > 0.5
+    assert np.nanmedian(depth_m) == pytest.approx(8, rel=0.02)
+
+
+def wait_until_named(probe, statuses, text, send):
+    probe.until(lambda: statuses and text in statuses[-1].message and text in probe.log(), send)
+    assert statuses[-1].level != DiagnosticStatus.OK
+
+
+@pytest.fixture
+def statuses(probe):
+    return probe.collect(DiagnosticArray, "/diagnostics", lambda report: report.status[0])
+
+
+@pytest.fixture
+def depths(probe):
+    return probe.collect(Image, "hfd/depth/image")
+
+
+def test_a_kitti_frame_yields_every_output(probe, kitti, statuses):
+    frame, view = kitti
+    rig = Rig(probe)
+    rig.rgb, rig.camera, rig.points_m = view.rgb, view.camera, frame.points_m
+    first_ns = rig.stamp_ns
+    received = {topic: probe.collect(kind, f"hfd/{topic}") for topic, kind in OUTPUTS.items()}
+
+    def whole_frames():
+        return set.intersection(*({stamp_ns_of(message) for message in messages} for messages in received.values()))
+
+    def values():
+        return {pair.key: pair.value for status in statuses[-1:] for pair in status.values}
+
+    with probe.start("completion_node", sync="camera", extrinsic=pose_from_matrix(view.camera_from_lidar)):
+        probe.until(whole_frames, rig.send)
+        probe.until(lambda: "points in view" in values())
+    stamp_ns = min(whole_frames())
+    out = {topic: next(m for m in messages if stamp_ns_of(m) == stamp_ns) for topic, messages in received.items()}
+
+    assert stamp_ns in range(first_ns, rig.stamp_ns + 1, 100_000_000), "an image's stamp, not a sweep's"
+    assert {message.header.frame_id for message in out.values()} == {"optical"}
+    height, width = view.rgb.shape[:2]
+    assert {(m.height, m.width) for topic, m in out.items() if topic != "points"} == {(height, width)}
+    assert [out[topic].encoding for topic in ("depth/image", "color/image", "overlay")] == ["32FC1", "rgb8", "rgb8"]
+    assert bytes(out["color/image"].data) == view.rgb.tobytes() != bytes(out["overlay"].data)
+    assert out["depth/camera_info"].p.tolist() == view.camera.p.ravel().tolist()
+
+    depth_m = np.frombuffer(out["depth/image"].data, "<f4").reshape(height, width)
+    sparse_m = project(frame.points_m, view.camera_from_lidar, view.camera)
+    completer = DepthCompleter()
+    direct = completer.complete(view.rgb, sparse_m, view.camera.intrinsics)
+    assert np.isclose(depth_m, direct.depth, rtol=0.01, equal_nan=True).mean() > 0.995
+    assert np.abs(decode_depth(out["depth/confidence"]) - direct.confidence).mean() < 0.005
+    assert np.nanmedian(np.abs(depth_m[sparse_m > 0] / sparse_m[sparse_m > 0] - 1)) < 0.03
+    assert np.isfinite(depth_m[200:]).mean() > 0.7
+    assert np.isnan(depth_m[:50]).all(), "the LiDAR reaches nothing up there"
+    assert values()["backend"] == completer.backend
+    assert int(values()["points in view"]) == pytest.approx(np.count_nonzero(sparse_m), rel=0.01)
+
+    cloud = out["points"]
+    assert [(field.name, field.offset) for field in cloud.fields] == [("x", 0), ("y", 4), ("z", 8), ("rgb", 12)]
+    assert len(cloud.data) == cloud.height * cloud.width * cloud.point_step
+    assert cloud.width > 0.8 * np.isfinite(depth_m).sum()
+    points_m = np.frombuffer(cloud.data, "<f4").reshape(-1, 4)[:, :3]
+    columns, rows, _ = np.rint(view.camera.intrinsics @ points_m.T / points_m[:, 2]).astype(int)
+    np.testing.assert_allclose(points_m[:, 2], depth_m[rows, columns], rtol=1e-5)
+    np.testing.assert_equal(np.frombuffer(cloud.data, "<u4")[3::4], view.rgb[rows, columns] @ [1 << 16, 1 << 8, 1])
+
+
+def test_bad_input_is_named_and_the_node_carries_on(probe, statuses, depths):
+    rig = Rig(probe)
+    malformed = {"image": {"height": 241}, "points": {"point_step": 5}, "info": {"k": np.zeros(9)}}
+    with probe.start("completion_node", **WITHOUT_TF) as process:
+        for text in ("/image: the image holds 230400 bytes", "/points: the cloud's field 'y'", "K[0] = 0"):
+            wait_until_named(probe, statuses, text, lambda: rig.send(**malformed))
+        assert not depths
+        assert_wall(next_depth(probe, rig, depths))
+
+        rig.points_m = -WALL_M
+        wait_until_named(probe, statuses, f"0 of {len(WALL_M)} points", rig.send)
+        assert np.isnan(next_depth(probe, rig, depths)).all()
+
+        rig.points_m, rig.sweep_lag_ns = WALL_M, 37_000_000_000
+        wait_until_named(probe, statuses, "time_offset:=3", rig.send)
+
+        rig.sweep_lag_ns, rig.rgb = 0, GREY[::2, ::2]
+        depth_m = next_depth(probe, rig, depths)
+        assert depth_m.shape == (120, 160)
+        assert_wall(depth_m)
+    assert process.returncode == 0
+    assert "Traceback" not in probe.log()
+
+
+def test_best_effort_publishers_may_come_late_and_be_replaced(probe, statuses, depths):
+    elsewhere = probe.node.create_publisher(PointCloud2, "lidar/cloud", 1)
+    with probe.start("completion_node", time_offset=37, **WITHOUT_TF):
+        wait_until_named(probe, statuses, f"set points:= to one of {elsewhere.topic_name}", lambda: None)
+        for lap, qos in enumerate((qos_profile_sensor_data, 5)):
+            rig = Rig(probe, qos, qos)
+            rig.stamp_ns, rig.sweep_lag_ns = rig.stamp_ns + lap * 10**12, 37_000_000_000
+            assert_wall(next_depth(probe, rig, depths))
+            for publisher in (rig.image, rig.points, rig.info):
+                probe.node.destroy_publisher(publisher)
+
+
+def test_compressed_images_and_one_latched_calibration_of_a_second_camera(probe, depths):
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    rig = Rig(probe, info_qos=latched, image=(CompressedImage, "image/compressed"))
+    rig.camera = replace(CAMERA, p=np.c_[CAMERA.k, [-300 * 0.5, 0, 0]])
+    rig.send(["info"], info={"header": encode_header(make_message, 0, "optical")})
+    clouds = probe.collect(PointCloud2, "hfd/points")
+
+    def send():
+        messages = rig.messages()
+        jpeg = cv2.imencode(".jpg", GREY)[1].tobytes()
+        rig.points.publish(messages["points"])
+        rig.image.publish(CompressedImage(header=messages["image"].header, format="jpeg", data=jpeg))
+
+    with probe.start("completion_node", **WITHOUT_TF):
+        assert_wall(next_depth(probe, rig, depths, send))
+        probe.until(lambda: clouds, send)
+    x_m = decode_points(clouds[0])[:, 0]
+    assert np.percentile(x_m, [2, 98]).mean() == pytest.approx(0.5, abs=0.15), "seen from the second camera"
+
+
+def test_a_static_rig_yields_depth_between_sweeps_but_not_from_a_stale_one(probe, statuses, depths):
+    example = yaml.safe_load(config_file("static_rig.yaml").read_text())["/**/completion_node"]["ros__parameters"]
+    rig = Rig(probe)
+    rig.points_m = (WALL_M[:, [2, 0, 1]] * [1, -1, -1]).astype(np.float32)  # x forward, z up
+    with probe.start("completion_node", **example) as process:
+        next_depth(probe, rig, depths)
+        last_sweep_ns = rig.stamp_ns - rig.sweep_lag_ns
+        rig.send(["image"])
+        probe.until(lambda: stamp_ns_of(depths[-1]) == rig.stamp_ns)
+        assert_wall(decode_depth(depths[-1]))
+        wait_until_named(probe, statuses, "/points has a publisher, but nothing arrives", lambda: rig.send(["image"]))
+        assert stamp_ns_of(depths[-1]) - last_sweep_ns <= 300_000_000
+
+        # Under `ros2 launch` a node gets Ctrl-C twice: from the terminal, and from launch.
+        probe.until(lambda: process.poll() is not None, lambda: (rig.send(), process.send_signal(signal.SIGINT)))
+    assert process.returncode == 0
+    assert "Traceback" not in probe.log()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "named"),
+    [({"model": "no/such/model"}, "no/such/model"), ({"model": "damaged"}, "model.onnx"), ({"snyc": "a"}, "snyc")],
+    ids=["missing model", "damaged model", "misspelt parameter"],
+)
+def test_the_node_stops_at_start_with_the_cause(probe, tmp_path, monkeypatch, parameters, named):
+    monkeypatch.chdir(tmp_path)
+    graph = shutil.copytree(open_model("default").folder, tmp_path / "damaged") / "model.onnx"
+    graph.write_bytes(graph.read_bytes()[:1000])
+    with probe.start("completion_node", **WITHOUT_TF | parameters) as process:
+        probe.until(lambda: process.poll() is not None)
+    assert process.returncode == 1
+    assert named in probe.log()
+    assert "Traceback" not in probe.log()

@@ -1,0 +1,178 @@
+"""After `colcon build`, under `ros2 launch`, with the defaults: message_filters and tf2_ros.
+
+cv_bridge and sensor_msgs_py make the inputs and read the outputs. HFD_KITTI_DRIVE names a whole drive to replay in
+place of the short one.
+"""
+
+import os
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.full_ros
+for needed in ("cv_bridge", "sensor_msgs_py", "tf2_ros"):
+    pytest.importorskip(needed, reason=f"source a full ROS 2; there is no {needed}")
+
+from cv_bridge import CvBridge  # noqa: E402
+from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField  # noqa: E402
+from sensor_msgs_py import point_cloud2  # noqa: E402
+from tf2_ros import StaticTransformBroadcaster  # noqa: E402
+
+from hfd_ros.geometry.projection import project  # noqa: E402
+from hfd_ros.messages.camera_info import encode_camera_info  # noqa: E402
+from hfd_ros.messages.header import encode_header, stamp_ns_of  # noqa: E402
+from hfd_ros.messages.image import decode_image  # noqa: E402
+from hfd_ros.messages.transform import encode_transform  # noqa: E402
+from hfd_ros.nodes.dds import PROFILE_VARIABLES  # noqa: E402
+from hfd_ros.nodes.ros_messages import make_message  # noqa: E402
+from hfd_ros.sources import open_source  # noqa: E402
+
+BRIDGE = CvBridge()
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workspace")
+    command = ["colcon", "build", "--paths", str(Path(__file__).parents[2])]
+    built = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert built.returncode == 0, built.stdout + built.stderr
+    return folder
+
+
+@pytest.fixture
+def launch(workspace, probe):
+    @contextmanager
+    def start(file, *arguments):
+        # Left to itself, so that the launch file must supply the DDS profile and the install must be whole.
+        environment = {name: value for name, value in os.environ.items() if name not in PROFILE_VARIABLES}
+        command = ["bash", "-c", '. install/setup.bash && exec ros2 launch hfd_ros "$@"', "-", file, *arguments]
+        with (probe.folder / "launch").open("wb") as log:
+            process = subprocess.Popen(
+                command,
+                cwd=workspace,
+                env=environment,
+                stdout=log,
+                stderr=log,
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+            process.wait(60)
+
+    return start
+
+
+def assert_follows_the_returns(depth_m, frame, view):
+    sparse_m = project(frame.points_m, view.camera_from_lidar, view.camera)
+    errors = np.abs(depth_m[sparse_m > 0] / sparse_m[sparse_m > 0] - 1)
+    assert np.isfinite(errors).mean() > 0.6
+    assert np.nanmedian(errors) < 0.03
+
+
+def test_every_sweep_of_a_replayed_drive_yields_depth(launch, probe, kitti_drive):
+    drive = Path(os.environ.get("HFD_KITTI_DRIVE", kitti_drive)).absolute()
+    source = open_source(str(drive))
+    depths = probe.collect(Image, "/hfd/depth/image")
+    # HFD_REPLAY_RATE=1 shows real time. The default leaves room for a loaded machine.
+    rate = os.environ.get("HFD_REPLAY_RATE", "0.2")
+
+    with launch("completion.launch.py", f"source:={drive}", f"rate:={rate}") as process:
+        probe.until(lambda: "played" in probe.log("launch"), timeout_s=90 + len(source) / float(rate))
+        probe.until(lambda: len(depths) >= len(source), timeout_s=20)
+
+    for message, frame in zip(depths, source.frames(source.cameras[:1]), strict=True):
+        (view,) = frame.views.values()
+        assert (stamp_ns_of(message), message.header.frame_id) == (view.stamp_ns, view.frame_id)
+        assert_follows_the_returns(BRIDGE.imgmsg_to_cv2(message, "32FC1"), frame, view)
+    assert process.returncode == 0
+    assert probe.log("launch").count("process has finished cleanly") == 2
+    assert "Traceback" not in probe.log("launch")
+
+
+def test_a_live_rig_on_its_own_topics_and_tf(launch, probe, kitti):
+    frame, view = kitti
+    topics = {
+        "image": (Image, "/cam/image_raw"),
+        "camera_info": (CameraInfo, "/cam/info"),
+        "points": (PointCloud2, "/scan"),
+    }
+    publishers = [probe.node.create_publisher(kind, topic, 5) for kind, topic in topics.values()]
+    fields = [
+        PointField(name=name, offset=4 * at, datatype=PointField.FLOAT32, count=1) for at, name in enumerate("ixyz")
+    ]
+    stamps_ns = iter(range(10**18, 2 * 10**18, 10**8))
+
+    def send():
+        stamp_ns = next(stamps_ns)
+        image = BRIDGE.cv2_to_imgmsg(cv2.cvtColor(view.rgb, cv2.COLOR_RGB2BGR), "bgr8")
+        image.header = encode_header(make_message, stamp_ns, "optical")
+        lidar_header = encode_header(make_message, stamp_ns - 10**7, "lidar")
+        sweep = point_cloud2.create_cloud(lidar_header, fields, np.pad(frame.points_m, ((0, 0), (1, 0))))
+        info = encode_camera_info(make_message, image.header, view.camera)
+        for publisher, message in zip(publishers, (image, info, sweep), strict=True):
+            publisher.publish(message)
+
+    depths, colors = probe.collect(Image, "/hfd/depth/image"), probe.collect(Image, "/hfd/color/image")
+    clouds = probe.collect(PointCloud2, "/hfd/points")
+    with launch("completion.launch.py", *(f"{name}:={topic}" for name, (_, topic) in topics.items())):
+        probe.until(lambda: "LiDAR's frame 'lidar' to the camera's 'optical'" in probe.log("launch"), send)
+        assert not depths
+        link = encode_transform(
+            make_message, encode_header(make_message, 0, "optical"), "lidar", view.camera_from_lidar
+        )
+        StaticTransformBroadcaster(probe.node).sendTransform(link)
+        probe.until(lambda: depths and colors and clouds, send)
+
+    depth_m = BRIDGE.imgmsg_to_cv2(depths[0], "32FC1")
+    assert_follows_the_returns(depth_m, frame, view)
+    np.testing.assert_equal(BRIDGE.imgmsg_to_cv2(colors[0], "rgb8"), view.rgb)
+    points = point_cloud2.read_points(clouds[0])
+    pixels = view.camera.intrinsics @ [points["x"], points["y"], points["z"]] / points["z"]
+    columns, rows, _ = np.rint(pixels).astype(int)
+    assert len(points) > 0.8 * np.isfinite(depth_m).sum()
+    np.testing.assert_allclose(points["z"], depth_m[rows, columns], rtol=1e-5)
+    np.testing.assert_equal(points["rgb"].view(np.uint32), view.rgb[rows, columns] @ [1 << 16, 1 << 8, 1])
+
+
+def test_the_replay_launch_file_plays_the_simulated_drive(launch, probe):
+    images = probe.collect(Image, "/front/image")
+    with launch("replay.launch.py", "image:=/front/image", "loop:=true"):
+        probe.until(lambda: images)
+    assert BRIDGE.imgmsg_to_cv2(images[0], "bgr8").std() > 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["model:=no/such/model", "source:=sim"], "no/such/model"),
+        (["bag:=no/such/bag"], "no/such/bag"),
+        (["extrinsic:=[0, 0, 1e-05, 0, 0, 0, 2]"], "quaternion of length 1"),
+    ],
+)
+def test_a_bad_argument_ends_the_launch_with_the_cause(launch, probe, arguments, named):
+    with launch("completion.launch.py", *arguments) as process:
+        probe.until(lambda: process.poll() is not None)
+    assert named in probe.log("launch")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "channels"),
+    [
+        *{"bgr8": 3, "rgba8": 4, "bgra8": 4, "bgr16": 3, "mono8": 1, "mono16": 1, "yuv422": 2}.items(),
+        *((f"bayer_{pattern}8", 1) for pattern in ("rggb", "bggr", "gbrg", "grbg")),
+    ],
+)
+def test_images_decode_as_in_cv_bridge(encoding, channels):
+    dtype = np.uint16 if "16" in encoding else np.uint8
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (24, 32, channels), dtype).squeeze()
+    message = BRIDGE.cv2_to_imgmsg(pixels, encoding)
+    np.testing.assert_allclose(decode_image(message).astype(int), BRIDGE.imgmsg_to_cv2(message, "rgb8"), atol=1)

@@ -1,0 +1,59 @@
+from types import SimpleNamespace
+
+import pytest
+
+from hfd_ros.nodes.health import INPUTS, Health
+
+
+@pytest.fixture
+def world():
+    world = SimpleNamespace(now_s=100.0, log=[])
+    world.health = Health(world.log.append, lambda: world.now_s)
+    return world
+
+
+def run(world, seconds, *streams):
+    for _ in range(seconds * 10):
+        world.now_s += 0.1
+        for stream in streams:
+            world.health.tick(stream)
+
+
+def test_a_repeated_problem_is_logged_seldom_and_clears_by_itself(world):
+    for second in range(8):
+        world.health.problem("image", f"bad {second}")
+        world.now_s += 1
+    assert (world.log, world.health.problems()) == (["bad 0", "bad 5"], ["bad 7"])
+    run(world, 5)
+    assert world.health.problems() == []
+
+
+def test_an_input_that_stops_is_silent_but_one_calibration_is_enough(world):
+    assert not any(map(world.health.silent, INPUTS))
+    run(world, 1, *INPUTS)
+    run(world, 4, "image")
+    assert [name for name in INPUTS if world.health.silent(name)] == ["points"]
+    assert not world.health.unpaired()
+
+
+def test_inputs_that_flow_without_pairs_are_noticed(world):
+    run(world, 4, "image", "points")
+    assert world.health.unpaired()
+    run(world, 1, "image", "points", "pairs")
+    assert not world.health.unpaired()
+
+
+def test_rates_latency_and_drops_are_reported(world):
+    run(world, 7, "image")
+    for latency_s in (0.01, 0.02, 0.09):
+        world.health.published(latency_s)
+    world.health.dropped("overload")
+    expected = {
+        "image rate (Hz)": "10.0",
+        "points rate (Hz)": "0.0",
+        "depth count": "3",
+        "latency median (ms)": "20.0",
+        "latency max (ms)": "90.0",
+        "dropped for overload": "1",
+    }
+    assert expected.items() <= world.health.values().items()
