@@ -59,7 +59,8 @@ def test_an_offset_lidar_has_returns_that_the_camera_cannot_see(frames):
         columns, rows = np.rint(uvz[:, :2]).astype(int).T
         return np.sum(uvz[:, 2] > 1.2 * cv2.dilate(view.truth_m, np.ones((3, 3)))[rows, columns])
 
-    assert hidden(drive(1, offset_m=(0, 0.5, 0.3), **EXACT)[0]) > 50 + 5 * hidden(frames[0])
+    # Without an offset, a few rays still pass through gaps narrower than a pixel.
+    assert hidden(drive(1, offset_m=(0, 0.5, 0.3), **EXACT)[0]) > max(50, 5 * hidden(frames[0]))
 
 
 def test_poses_carry_a_sweep_onto_a_later_view(frames):

@@ -218,7 +218,8 @@ class Street:
             + log_uniform(rng, 1, 25) * (1 + np.sin(ring @ rng.normal(0, 0.006, (3, 3))).mean(1))
         )
         hills = np.stack([ring * 0.95 - (0, 0, 25), ring * 1.1 + xyz(0, 0, crest)]) + xyz(self._drive_m / 2, 0, 0)
-        b.grids(hills, b.materials.foliage(90), smooth=True)
+        woods = b.materials.add(0.005, rng.uniform((0.03, 0.06, 0.02), (0.08, 0.09, 0.06)), "speckle", 90, grain=0.8)
+        b.grids(hills, woods, smooth=True)
         for x, y in rng.uniform(
             (self._end_m - 100, 25), (self._end_m + 30, 170), (rng.integers(14) * self._built_up, 2)
         ):
