@@ -43,4 +43,4 @@ def run(args: argparse.Namespace) -> None:
             completion = completer.complete(view.rgb, sparse_m, view.camera.intrinsics)
             queue(Result(count, frame, view, sparse_m, completion.dense if args.dense else completion.depth))
             count += 1
-    print(f"wrote {count} frames of camera {camera} to {out} in {time.perf_counter() - start_s:.1f} s")
+    print(f"wrote {count} frames from {camera!r} to {out} in {time.perf_counter() - start_s:.1f} s")
