@@ -31,8 +31,18 @@ def start(context: LaunchContext) -> list[Action]:
     clock = {"use_sim_time": recorded or IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)}
     environment = profile_environment(context.environment)
 
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        arguments=["-d", str(config_file("completion.rviz")), "-f", LaunchConfiguration("fixed_frame")],
+        parameters=[clock],
+        remappings=[("points", LaunchConfiguration("points"))],
+        additional_env=environment,
+        condition=IfCondition(LaunchConfiguration("rviz")),
+    )
     settings = given_settings(context, CompleterSettings, InputSettings) | clock
-    actions = [node_action(context, "completion_node", settings, existing_path(context, "params_file"))]
+    # RViz comes first: if it is not installed, launch gives up without stopping what it has begun to start.
+    actions = [rviz, node_action(context, "completion_node", settings, existing_path(context, "params_file"))]
     if "source" in replay:
         actions.append(node_action(context, "replay_node", {"wait_for_completion": True} | replay))
     if bag:
@@ -41,17 +51,6 @@ def start(context: LaunchContext) -> list[Action]:
         actions.append(
             ExecuteProcess(cmd=command, additional_env=environment, on_exit=stop_on_failure, output="screen")
         )
-    actions.append(
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            arguments=["-d", str(config_file("completion.rviz")), "-f", LaunchConfiguration("fixed_frame")],
-            parameters=[clock],
-            remappings=[("points", LaunchConfiguration("points"))],
-            additional_env=environment,
-            condition=IfCondition(LaunchConfiguration("rviz")),
-        )
-    )
     return actions
 
 
