@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from hfd_ros.arrays import Float32, UInt8
 from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Backend, Maps, Runner, Window
 from hfd_ros.errors import HfdError
+from hfd_ros.geometry.camera import check_image_size
 from hfd_ros.model.card import SIDE_MULTIPLE_PX
 from hfd_ros.model.inputs import bin_returns, describe_returns, occupied_rows
 
-MAX_SIDE_PX, MAX_PIXELS = 8192, 25_000_000
+MAX_PIXELS = 25_000_000  # keeps a bin's index within its bits
 KEPT_IMAGE_SIZES = 8
 # A backend that skips rows runs on one of these shares of the height. Each costs one compilation.
 BAND_SHARES = (0.5, 0.75, 1.0)
@@ -97,10 +98,9 @@ def padded(side_px: int) -> int:
 
 
 def check_size(height: int, width: int) -> None:
-    if min(height, width) < 1 or max(height, width) > MAX_SIDE_PX or height * width > MAX_PIXELS:
-        raise HfdError(
-            f"the image is {width}x{height}; use sides of 1 to {MAX_SIDE_PX} and at most {MAX_PIXELS:,} pixels"
-        )
+    check_image_size(width, height)
+    if height * width > MAX_PIXELS:
+        raise HfdError(f"the image size is {width}x{height}; scale it down to at most {MAX_PIXELS:,} pixels")
 
 
 def _checked(rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> tuple[UInt8, Float32, float]:

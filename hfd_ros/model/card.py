@@ -76,5 +76,7 @@ def _parse(fields: dict[str, Any]) -> Card:
     version = fields.pop("format_version")
     if version != FORMAT_VERSION:
         raise HfdError(f"the model has format {version!r} and this release reads {FORMAT_VERSION}; upgrade hfd_ros")
-    shape = {key: tuple(value) if isinstance(value, list) else value for key, value in fields.pop("architecture").items()}
+    shape = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in fields.pop("architecture").items()
+    }
     return Card(Architecture(**shape), **fields)  # type: ignore[arg-type]

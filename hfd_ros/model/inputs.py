@@ -23,7 +23,6 @@ _MIN_BITS, _MAX_BITS = np.array([MIN_DEPTH_M, MAX_DEPTH_M], np.float32).view(np.
 _INDEX_BITS = 21
 _STEP = np.int32(1 << _INDEX_BITS)
 _FARTHEST = np.int32(1000 << _INDEX_BITS)
-MAX_BINS = 1 << _INDEX_BITS
 
 
 class Inputs(NamedTuple):
@@ -153,7 +152,7 @@ def _find_extremes(nearness: Float32, extremes: Float32) -> None:
     rows, columns = nearness.shape
     bits, out = nearness.view(np.int32), extremes.view(np.int32)
     margin = 3 ** (WINDOWS - 1)
-    grid = np.zeros((rows - 1, columns - 1 + 2 * margin), np.int32)
+    grid = np.empty((rows - 1, columns - 1 + 2 * margin), np.int32)
     across = np.empty((rows - 1, columns - 1), np.int32)
     for kind in range(2):
         # Mirrored, the farthest return has the largest value, while "none" stays 0.
@@ -170,6 +169,7 @@ def _find_extremes(nearness: Float32, extremes: Float32) -> None:
         for window in range(WINDOWS):
             step = 3**window
             for i in range(rows - 1):
+                grid[i, :margin], grid[i, -margin:] = grid[i, margin], grid[i, -margin - 1]
                 left, middle, right = grid[i, margin - step :], grid[i, margin:], grid[i, margin + step :]
                 for j in range(columns - 1):
                     across[i, j] = max(left[j], middle[j], right[j])

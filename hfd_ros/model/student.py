@@ -98,7 +98,9 @@ def _choose(surfaces: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
     scores, correction = both[:, :CANDIDATES].float(), both[:, CANDIDATES:].float()
     weights = (3 * scores).softmax(1).view(batch, 2 * CANDIDATES, h, w).split(CANDIDATES, 1)
     factors = (0.1 * correction.clamp(-10, 10)).exp().view(batch, 2, h, w).split(1, 1)
-    near, far = ((weight * candidates).sum(1, keepdim=True) * factor for weight, factor in zip(weights, factors, strict=True))
+    near, far = (
+        (weight * candidates).sum(1, keepdim=True) * factor for weight, factor in zip(weights, factors, strict=True)
+    )
     return near, far
 
 

@@ -1,0 +1,55 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from hfd_ros import DepthCompleter
+
+
+@pytest.fixture(scope="module", params=["default", "lite"])
+def pair(request):
+    return DepthCompleter(request.param, "openvino"), DepthCompleter(request.param, "torch")
+
+
+@pytest.mark.parametrize("size", [(352, 1216), (203, 331)])
+def test_matches_torch(pair, street, size):
+    frame, truth = street(*size)
+    got, wanted = (completer.complete(*frame) for completer in pair)
+    assert np.median(abs(got.dense / wanted.dense - 1)) < 3e-4
+    assert abs(got.dense - truth).mean() == pytest.approx(abs(wanted.dense - truth).mean(), rel=0.02)
+    assert abs(got.confidence - wanted.confidence).mean() < 0.003
+    assert (np.isnan(got.depth) != np.isnan(wanted.depth)).mean() < 0.005
+
+
+@pytest.mark.parametrize("rows", [slice(110, 352), slice(0, 150), slice(130, 260), slice(300, 352)])
+def test_skipping_rows_without_returns_keeps_the_depth(pair, street, rows):
+    (rgb, everywhere, intrinsics), _ = street()
+    sparse = np.zeros_like(everywhere)
+    sparse[rows] = everywhere[rows]
+    runner, _ = pair[0].framer.prepare(rgb, sparse, intrinsics)
+    assert len(runner.inputs.image) < len(rgb)
+    got, wanted = (completer.complete(rgb, sparse, intrinsics) for completer in pair)
+    assert np.nanpercentile(abs(got.depth / wanted.depth - 1), 95) < 0.01
+    assert (np.isnan(got.depth) != np.isnan(wanted.depth)).mean() < 0.02
+    assert np.isfinite(got.dense).all()
+
+
+def test_the_cpu_path_loads_no_torch_and_sends_nothing(tmp_path):
+    program = """
+import sys
+def refuse(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "urllib.Request", "os.fork"):
+        print("reached out:", event, flush=True)
+        raise OSError(event)
+sys.addaudithook(refuse)
+from hfd_ros import DepthCompleter
+DepthCompleter(backend="openvino").warm_up(64, 64)
+print(sorted(name for name in sys.modules if name.split(".")[0] in ("torch", "openvino_telemetry")))
+"""
+    # OpenVINO keeps quiet by itself where CI is set.
+    environment = {key: value for key, value in os.environ.items() if key != "CI"} | {"HOME": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.strip() == "[]"
+    assert not (tmp_path / "intel").exists()
