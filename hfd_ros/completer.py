@@ -4,6 +4,7 @@ import importlib
 import logging
 import threading
 from contextlib import nullcontext
+from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
@@ -35,6 +36,16 @@ class DepthCompleter:
         self.model = open_model(self.settings.model)
         self.backend, self.framer = _first_working(self.model, self.settings)
         self._lock = threading.Lock()
+
+    @property
+    def min_confidence(self) -> float:
+        """The confidence above which `depth` is given. It may be changed between frames."""
+        return self.settings.min_confidence
+
+    @min_confidence.setter
+    def min_confidence(self, value: float) -> None:
+        self.settings = replace(self.settings, min_confidence=value)
+        self.framer.min_confidence = value
 
     def complete(self, rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> Completion:
         """From (H, W, 3) uint8, (H, W) metres with 0 or NaN for no return, and (3, 3) intrinsics."""

@@ -43,7 +43,7 @@ class Completion:
 
 class Framer:
     def __init__(self, backend: Backend, cell_px: int, min_confidence: float = 0.0) -> None:
-        self._cell_px, self._min_confidence = cell_px, min_confidence
+        self._cell_px, self.min_confidence = cell_px, min_confidence
         self._shares = BAND_SHARES if backend.skips_rows else (1.0,)
         self._runner = lru_cache(KEPT_IMAGE_SIZES * len(self._shares))(backend.runner)
 
@@ -76,7 +76,7 @@ class Framer:
         inputs, rows = runner.inputs, image[top:bottom]
         canvas = inputs.image.reshape(bottom - top, right, 3)
         cv2.copyMakeBorder(rows, 0, len(canvas) - len(rows), 0, right - width, cv2.BORDER_REPLICATE, canvas)
-        inputs.scalars[:] = focal_px, self._min_confidence
+        inputs.scalars[:] = focal_px, self.min_confidence
         describe_returns(keys[top // cell : bottom // cell + 1], cell, inputs)
         return runner, Window(height, width, top)
 

@@ -107,5 +107,5 @@ def _packed(height: int, width: int, cell_px: int, device: torch.device) -> tupl
     sizes = [int(np.prod(shape)) * dtype.itemsize for shape, dtype in fields]
     rooms = [-(-size // ALIGNMENT_BYTES) * ALIGNMENT_BYTES for size in sizes]
     block = torch.zeros(sum(rooms), dtype=torch.uint8, device=device, pin_memory=device.type == "cpu")
-    parts = zip(block.split(rooms), sizes, fields, strict=True)
+    parts = zip(torch.split(block, rooms), sizes, fields, strict=True)
     return block, [part[:size].view(dtype).view(1, *shape) for part, size, (shape, dtype) in parts]

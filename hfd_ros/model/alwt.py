@@ -5,6 +5,9 @@ level is folded into one convolution on the cell grid, whose channels are the pi
 CPU that is several times faster than working at full size.
 """
 
+from functools import reduce
+from operator import add
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -23,7 +26,7 @@ def block_levels(complexity: Tensor, levels: int) -> Tensor:
     `complexity` and the result are (B, 1, h, w).
     """
     peak = F.max_pool2d(complexity, BLOCK_CELLS)
-    needed = sum((peak > FIRST_LEVEL_COMPLEXITY * 3**level).to(peak.dtype) for level in range(levels))
+    needed = reduce(add, ((peak > FIRST_LEVEL_COMPLEXITY * 3**level).float() for level in range(levels)))
     return F.interpolate(needed, scale_factor=float(BLOCK_CELLS))
 
 

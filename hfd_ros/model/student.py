@@ -96,8 +96,8 @@ def _choose(surfaces: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
     # Reshaped before it is widened: OpenVINO's change of layout is ten times slower in float32.
     both = surfaces.reshape(2 * batch, CANDIDATES + 1, h, w)
     scores, correction = both[:, :CANDIDATES].float(), both[:, CANDIDATES:].float()
-    weights = (3 * scores).softmax(1).view(batch, 2 * CANDIDATES, h, w).split(CANDIDATES, 1)
-    factors = (0.1 * correction.clamp(-10, 10)).exp().view(batch, 2, h, w).split(1, 1)
+    weights = (3 * scores).softmax(1).view(batch, 2 * CANDIDATES, h, w).chunk(2, 1)
+    factors = (0.1 * correction.clamp(-10, 10)).exp().view(batch, 2, h, w).chunk(2, 1)
     near, far = (
         (weight * candidates).sum(1, keepdim=True) * factor for weight, factor in zip(weights, factors, strict=True)
     )

@@ -1,11 +1,8 @@
 """Training batches, streamed from the sample cache. Each is a function of the recipe and its step alone."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -15,17 +12,11 @@ from torch.utils.data import Dataset
 
 from hfd_ros.model.inputs import Inputs, bin_returns, describe_returns, layout
 from hfd_ros.training.augment import augment, is_dense
+from hfd_ros.training.cache import Kind, SampleSet
 from hfd_ros.training.recipe import Recipe
 from hfd_ros.training.sample import Sample
 
-Kind = Literal["recorded", "rgbd", "simulated"]
 CROPS_PER_LOAD = 8  # decoding a sample takes longer than cutting this many crops from it
-
-
-@dataclass(frozen=True)
-class SampleSet:
-    kind: Kind
-    files: Sequence[Path]
 
 
 class Batches(Dataset[list[Tensor]]):
@@ -34,7 +25,7 @@ class Batches(Dataset[list[Tensor]]):
     def __init__(self, sets: Sequence[SampleSet], recipe: Recipe, cell_px: int) -> None:
         self._sets, self._recipe, self._cell_px = sets, recipe, cell_px
         # A long drive repeats itself, so it counts by the root of its length.
-        totals: dict[Kind, float] = Counter()
+        totals: dict[Kind, float] = defaultdict(float)
         for one in sets:
             totals[one.kind] += len(one.files) ** 0.5
         shares = np.array([getattr(recipe.mix, one.kind) * len(one.files) ** 0.5 / totals[one.kind] for one in sets])
@@ -67,7 +58,7 @@ class Batches(Dataset[list[Tensor]]):
         def draw(*key: int) -> Sample:
             rng = np.random.default_rng([self._recipe.seed, *key, 1])
             files = self._sets[rng.choice(len(self._sets), p=self._shares)].files
-            return Sample.load(files[rng.integers(len(files))])
+            return Sample.load(files[int(rng.integers(len(files)))])
 
         return draw
 

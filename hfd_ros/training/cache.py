@@ -3,16 +3,27 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
+from typing import Literal
 
+import cv2
 from tqdm import tqdm
 
 from hfd_ros import __version__
 from hfd_ros.errors import HfdError
 from hfd_ros.files import new_folder
-from hfd_ros.training.batches import SampleSet, single_threaded
 from hfd_ros.training.sample import Sample
+
+Kind = Literal["recorded", "rgbd", "simulated"]
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    kind: Kind
+    files: Sequence[Path]
 
 
 def sample_set(source: str, cache: Path, simulated_scenes: int, seed: int) -> SampleSet:
@@ -61,8 +72,9 @@ def _simulated(cache: Path, seed: int, count: int) -> Sequence[Path]:
     scenes = range(seed * 1_000_000, seed * 1_000_000 + count)
     if missing := [scene for scene in scenes if not (cache / str(scene)).is_dir()]:
         render = partial(_render, cache)
-        render(missing.pop())  # compiles the renderer once, rather than in every process
-        with ProcessPoolExecutor(initializer=single_threaded) as pool:
+        # Spawned, because Embree's threads do not survive a fork.
+        with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=cv2.setNumThreads, initargs=(0,)) as pool:
+            pool.submit(render, missing.pop()).result()  # compiles the renderer once, rather than in every process
             list(tqdm(pool.map(render, missing), "simulating", len(missing), unit="scene", mininterval=1))
     return [file for scene in scenes for file in _samples_in(cache / str(scene))]
 

@@ -12,8 +12,7 @@ from hfd_ros.model.card import open_model
 from hfd_ros.model.save import write_model
 from hfd_ros.model.student import Student
 from hfd_ros.model.weights import load_student
-from hfd_ros.training.batches import SampleSet
-from hfd_ros.training.cache import sample_set
+from hfd_ros.training.cache import SampleSet, sample_set
 from hfd_ros.training.recipe import Recipe
 from hfd_ros.training.trainer import train, validate
 

@@ -1,5 +1,6 @@
 """One optimisation step. On a GPU it is replayed as a CUDA graph, since launching so small a network is its cost."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -72,4 +73,4 @@ def _orthogonalised(direction: Tensor) -> Tensor:
     for _ in range(5):
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x.float().view(direction.shape) * (0.2 * max(x.shape) ** 0.5)
+    return x.float().view(direction.shape) * (0.2 * math.sqrt(max(x.shape)))

@@ -15,7 +15,8 @@ from hfd_ros.errors import HfdError
 from hfd_ros.framing import Framer
 from hfd_ros.model.student import Student
 from hfd_ros.training.augment import augment
-from hfd_ros.training.batches import Batches, SampleSet, single_threaded
+from hfd_ros.training.batches import Batches, single_threaded
+from hfd_ros.training.cache import SampleSet
 from hfd_ros.training.losses import Objective
 from hfd_ros.training.recipe import Recipe
 from hfd_ros.training.sample import Sample
