@@ -77,6 +77,6 @@ def _start(name: str, model: Model, min_confidence: float) -> Framer:
         require_driver()
     with needs_extra({"torch": "cuda"}.get(name, name)) if name != "openvino" else nullcontext():
         backend = importlib.import_module(f"hfd_ros.backends.{name}_backend").start(model)
-    framer = Framer(backend, model.card.architecture.cell_px, min_confidence)
+    framer = Framer(backend, min_confidence)
     check_probe(model.folder / PROBE, lambda *frame: framer.complete(*frame).dense)
     return framer

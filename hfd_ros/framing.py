@@ -2,7 +2,6 @@
 
 from functools import cached_property, lru_cache
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,7 +10,7 @@ from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Backend, Maps, 
 from hfd_ros.errors import HfdError
 from hfd_ros.geometry.camera import check_image_size
 from hfd_ros.model.card import SIDE_MULTIPLE_PX
-from hfd_ros.model.inputs import bin_returns, describe_returns, occupied_rows
+from hfd_ros.model.inputs import occupied_rows
 
 MAX_PIXELS = 25_000_000  # keeps a bin's index within its bits
 KEPT_IMAGE_SIZES = 8
@@ -42,8 +41,8 @@ class Completion:
 
 
 class Framer:
-    def __init__(self, backend: Backend, cell_px: int, min_confidence: float = 0.0) -> None:
-        self._cell_px, self.min_confidence = cell_px, min_confidence
+    def __init__(self, backend: Backend, min_confidence: float = 0.0) -> None:
+        self.min_confidence = min_confidence
         self._shares = BAND_SHARES if backend.skips_rows else (1.0,)
         self._runner = lru_cache(KEPT_IMAGE_SIZES * len(self._shares))(backend.runner)
 
@@ -65,25 +64,19 @@ class Framer:
     def prepare(self, rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> tuple[Runner | None, Window]:
         """The runner for this frame, with its inputs filled in; None if the frame has no return."""
         image, sparse_m, focal_px = _checked(rgb, sparse_depth, intrinsics)
-        cell, (height, width) = self._cell_px, sparse_m.shape
-        right = padded(width)
-        keys = bin_returns(sparse_m, padded(height) // cell + 1, right // cell + 1, cell)
-        first, stop = occupied_rows(keys)
+        (height, width), (first, stop) = sparse_m.shape, occupied_rows(sparse_m)
         if first == stop:
             return None, Window(height, width, 0)
-        top, bottom = self._band(first * cell - cell // 2, stop * cell - cell // 2, height)
-        runner = self._runner(bottom - top, right)
-        inputs, rows = runner.inputs, image[top:bottom]
-        canvas = inputs.image.reshape(bottom - top, right, 3)
-        cv2.copyMakeBorder(rows, 0, len(canvas) - len(rows), 0, right - width, cv2.BORDER_REPLICATE, canvas)
-        inputs.scalars[:] = focal_px, self.min_confidence
-        describe_returns(keys[top // cell : bottom // cell + 1], cell, inputs)
+        top, bottom = self._band(first, stop, height)
+        runner = self._runner(bottom - top, padded(width))
+        runner.inputs.scalars[:] = focal_px, self.min_confidence
+        runner.load(image[top:bottom], sparse_m[top:bottom])
         return runner, Window(height, width, top)
 
     def _band(self, first_row: int, stop_row: int, height: int) -> tuple[int, int]:
         """The narrowest band of rows that holds these, aligned as in the whole image so that it gets the same depth."""
-        top = max(first_row, 0) // SIDE_MULTIPLE_PX * SIDE_MULTIPLE_PX
-        rows = next(rows for rows in self._band_heights(height) if top + rows >= min(stop_row, height))
+        top = first_row // SIDE_MULTIPLE_PX * SIDE_MULTIPLE_PX
+        rows = next(rows for rows in self._band_heights(height) if top + rows >= stop_row)
         top = min(top, padded(height) - rows)
         return top, top + rows
 
@@ -115,4 +108,4 @@ def _checked(rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> 
         raise HfdError(f"sparse_depth is {sparse.dtype}; give floating-point metres, with 0 or NaN for no return")
     if k.shape != (3, 3) or k.dtype.kind not in "fiu" or not (0 < k[0, 0] < np.inf and 0 < k[1, 1] < np.inf):
         raise HfdError(f"intrinsics is {k.tolist()}; give a 3x3 matrix with positive focal lengths")
-    return image, np.ascontiguousarray(sparse, np.float32), float(k[0, 0] + k[1, 1]) / 2
+    return np.ascontiguousarray(image), np.ascontiguousarray(sparse, np.float32), float(k[0, 0] + k[1, 1]) / 2

@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -9,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hfd_ros.arrays import Float32
-from hfd_ros.backends.interface import DEPTH, Maps, Window
+from hfd_ros.arrays import Float32, UInt8
+from hfd_ros.backends.interface import DEPTH, Maps, Runner, Window
 from hfd_ros.errors import HfdError
-from hfd_ros.model.inputs import Inputs, layout
+from hfd_ros.model.inputs import Inputs, copy_pixels, describe_returns, layout
 
 Network = Callable[[Sequence[Tensor]], Tensor]  # a batch of one of each input -> (3, H, W) maps
 
@@ -35,22 +36,38 @@ def naming_out_of_memory(height: int, width: int) -> Iterator[None]:
         raise HfdError(f"the GPU is out of memory at {width}x{height}; free some, or use smaller images") from error
 
 
-class GraphRunner:
-    """One upload, the network, and one download of the trusted depth. The other maps come when they are read."""
+class GraphRunner(Runner):
+    """Only the trusted depth is downloaded with each frame. The other maps come when they are read."""
 
     def __init__(self, network: Network, height: int, width: int, cell_px: int, stream: torch.cuda.Stream) -> None:
         self._network, self._stream = network, stream  # the graph points into whatever the network owns
         self._slots: list[_Slot] = []
+        self._helper, self._downloaded = ThreadPoolExecutor(1, "hfd_upload"), torch.cuda.Event()  # type: ignore[no-untyped-call]
         with naming_out_of_memory(height, width), torch.no_grad(), torch.cuda.stream(stream):
-            self._host, fields = _packed(height, width, cell_px, torch.device("cpu"))
-            self._device, on_device = _packed(height, width, cell_px, stream.device)
+            host, fields = _packed(height, width, cell_px, torch.device("cpu"))
+            device, on_device = _packed(height, width, cell_px, stream.device)
             self.inputs = Inputs(*(field[0].numpy() for field in fields))
+            # The image and the sparse depth lead the block. They are most of it, and are sent ahead.
+            ahead = fields[2].data_ptr() - host.data_ptr()
+            self._sent_ahead = device[:ahead], host[:ahead]
             network(on_device)  # compiles and tunes, which a capture cannot
             stream.synchronize()
             self._graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(self._graph, stream=stream, capture_error_mode="thread_local"):
-                self._device.copy_(self._host, non_blocking=True)
+                device[ahead:].copy_(host[ahead:], non_blocking=True)
                 self._maps = network(on_device)
+
+    def load(self, rgb: UInt8, sparse_m: Float32) -> None:
+        """On two threads, since one core takes longer to move a frame's bytes than the GPU takes to complete it."""
+        sending = self._helper.submit(self._send_pixels, rgb, sparse_m)
+        describe_returns(rgb, sparse_m, self.inputs)
+        sending.result()
+
+    def _send_pixels(self, rgb: UInt8, sparse_m: Float32) -> None:
+        copy_pixels(rgb, sparse_m, self.inputs)
+        device, host = self._sent_ahead
+        with torch.cuda.stream(self._stream):
+            device.copy_(host, non_blocking=True)
 
     def run(self, window: Window) -> Maps:
         height, width = window.height, window.width
@@ -59,11 +76,11 @@ class GraphRunner:
             maps, slot = self._maps[:, :height, :width], self._free_slot()
             if slot is None:
                 return maps.contiguous().cpu().numpy()
-            kept = slot.device[: maps.numel()].view(maps.shape).copy_(maps)
-            depth = slot.host[: height * width].view(height, width).copy_(kept[DEPTH], non_blocking=True).numpy()
+            depth = slot.host[: height * width].view(height, width).copy_(maps[DEPTH], non_blocking=True).numpy()
+            self._downloaded.record(self._stream)
             slot.borrower = weakref.ref(depth)
-            result = _DeviceMaps(depth, kept, self._stream)
-            self._stream.synchronize()
+            result = _DeviceMaps(depth, slot.device[: maps.numel()].view(maps.shape).copy_(maps), self._stream)
+        self._downloaded.synchronize()
         return result
 
     def _free_slot(self) -> "_Slot | None":

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from hfd_ros.arrays import Float32
-from hfd_ros.model.inputs import Inputs
+from hfd_ros.arrays import Float32, UInt8
+from hfd_ros.model.inputs import Inputs, load
 
 DEPTH, DENSE, CONFIDENCE = range(3)
 
@@ -25,9 +25,10 @@ class Window(NamedTuple):
 class Runner(Protocol):
     """The network at one input size."""
 
-    @property
-    def inputs(self) -> Inputs:
-        """The buffers to fill before each run."""
+    inputs: Inputs
+
+    def load(self, rgb: UInt8, sparse_m: Float32) -> None:
+        load(rgb, sparse_m, self.inputs)
 
     def run(self, window: Window) -> Maps: ...
 

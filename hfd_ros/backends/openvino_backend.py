@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Maps, Window
+from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Maps, Runner, Window
 from hfd_ros.model.card import GRAPH, Model
 from hfd_ros.model.inputs import Inputs, allocate
 
@@ -54,7 +54,7 @@ def _half_to_bfloat16(graph: Any) -> None:
     graph.validate_nodes_and_infer_types()
 
 
-class _Runner:
+class _Runner(Runner):
     def __init__(self, request: Any, inputs: Inputs, height: int, width: int, cell_px: int) -> None:
         self.inputs = inputs
         self._request, self._height, self._width, self._cell_px = request, height, width, cell_px

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from hfd_ros.backends.interface import Maps, Window
+from hfd_ros.backends.interface import Maps, Runner, Window
 from hfd_ros.model.card import Model
 from hfd_ros.model.inputs import Inputs, allocate
 from hfd_ros.model.student import Student, to_pixels
@@ -33,7 +33,7 @@ class TorchBackend:
 
 
 @dataclass
-class _Runner:
+class _Runner(Runner):
     student: Student
     device: torch.device
     inputs: Inputs

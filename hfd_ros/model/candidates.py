@@ -17,12 +17,14 @@ FRINGE_PX = 6.0
 
 
 class Candidates(NamedTuple):
-    nearness: Tensor  # (B, CANDIDATES, h, w) in 1/m: the interpolated base, four neighbours, the extremes
+    depth_m: Tensor  # (B, CANDIDATES, h, w): the interpolated base, four neighbours, the extremes
     features: Tensor  # (B, FEATURES, h, w), each within -1 to 1
+    pixel_features: Tensor  # (B, cell_px**2, h, w): how each pixel's return compares with the base; 0 for none
     supported: Tensor  # (B, 1, h, w): 1 where a return is within reach, else 0
 
 
 def propose(
+    sparse: Tensor,
     returns: Tensor,
     return_colours: Tensor,
     cell_colours: Tensor,
@@ -65,7 +67,11 @@ def propose(
     ]
     enclosed = torch.maximum(above, below) < NOWHERE_PX
     reach = torch.where(enclosed, (focal_px * REACH_RAD).clamp(min=REACH_PX), FRINGE_PX)
-    return Candidates(torch.cat([base, others], 1), torch.cat(features, 1), (closest < reach).float())
+    ratio = sparse * base.permute(0, 2, 3, 1)
+    # The offset tells a return that agrees with the base from no return.
+    pixel_features = torch.where(sparse > 0, 2 * (ratio - 1) / ((ratio - 1).abs() + 0.07 * (ratio + 1)) + 0.5, 0)
+    depth_m = 1 / torch.cat([base, others], 1)
+    return Candidates(depth_m, torch.cat(features, 1), pixel_features.permute(0, 3, 1, 2), (closest < reach).float())
 
 
 def _look_up(table: Tensor, neighbours: Tensor) -> list[Tensor]:

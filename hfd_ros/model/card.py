@@ -17,8 +17,9 @@ SIDE_MULTIPLE_PX = 32  # every student's coarsest stride
 @dataclass(frozen=True)
 class Architecture:
     cell_px: int = 4
-    widths: tuple[int, ...] = (32, 48, 64, 96)  # channels at each stride, from `cell_px` to 32
+    widths: tuple[int, ...] = (32, 64, 96, 128)  # channels at each stride, from `cell_px` to 32
     depths: tuple[int, ...] = (1, 1, 2, 2)  # convolutions at each stride on the way down
+    patch_width: int = 64  # channels of the first and last layers, which meet the pixels of a cell
     detail_levels: int = 2  # of the ALWT; 0 is plain upsampling
 
     def __post_init__(self) -> None:

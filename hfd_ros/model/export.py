@@ -30,7 +30,7 @@ def to_onnx(student: Student, size: tuple[int, int] | None = None) -> onnx.Model
             tuple(torch.from_numpy(array)[None] for array in example),
             input_names=Inputs._fields,
             output_names=OUTPUTS,
-            dynamic_shapes=None if size else ((image, slots, slots, grid, grid, grid, None),),
+            dynamic_shapes=None if size else ((image, image, slots, slots, grid, grid, grid, None),),
             opset_version=OPSET,
             dynamo=True,
             verbose=False,

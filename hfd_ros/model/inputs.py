@@ -6,6 +6,7 @@ grid shifted by half a cell, so that the four bins around a cell's centre are it
 
 from typing import NamedTuple
 
+import cv2
 import numba
 import numpy as np
 
@@ -29,6 +30,7 @@ class Inputs(NamedTuple):
     """For one image of H x W pixels and h x w cells. Nearness is inverse depth, in 1/m, and 0 for none."""
 
     image: UInt8  # (H, W * 3)
+    sparse: Float32  # (h, w, cell_px**2): the depth of each pixel's return in metres, cell by cell; 0 for none
     returns: Float32  # (3, bins + 1): nearness, column, row of each bin's nearest return; the last is "none"
     return_colours: UInt8  # (3, bins + 1)
     cell_colours: UInt8  # (3, h, w)
@@ -43,6 +45,7 @@ def layout(height: int, width: int, cell_px: int) -> list[tuple[tuple[int, ...],
     slots = (h + 1) * (w + 1) + 1
     return [
         ((height, width * 3), "uint8"),
+        ((h, w, cell_px**2), "float32"),
         ((3, slots), "float32"),
         ((3, slots), "uint8"),
         ((3, h, w), "uint8"),
@@ -56,8 +59,77 @@ def allocate(height: int, width: int, cell_px: int) -> Inputs:
     return Inputs(*(np.zeros(shape, dtype) for shape, dtype in layout(height, width, cell_px)))
 
 
+def load(rgb: UInt8, sparse_m: Float32, inputs: Inputs) -> None:
+    """Fill in all but the scalars, from a contiguous image and sparse depth that may be smaller than the inputs."""
+    copy_pixels(rgb, sparse_m, inputs)
+    describe_returns(rgb, sparse_m, inputs)
+
+
+def copy_pixels(rgb: UInt8, sparse_m: Float32, inputs: Inputs) -> None:
+    """The half of `load` that fills `image` and `sparse`. The halves may run at the same time."""
+    canvas = inputs.image.reshape(len(inputs.image), -1, 3)
+    below, right = len(canvas) - len(rgb), canvas.shape[1] - rgb.shape[1]
+    cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_REPLICATE, canvas)
+    _copy_by_cell(sparse_m, inputs.sparse)
+
+
 @numba.njit(cache=True, nogil=True)
-def bin_returns(sparse_m: Float32, rows: int, columns: int, cell_px: int) -> Int32:
+def describe_returns(rgb: UInt8, sparse_m: Float32, inputs: Inputs) -> None:
+    """The other half of `load`."""
+    _, h, w = inputs.neighbours.shape
+    cell_px = len(inputs.image) // h
+    _unpack(_bin_returns(sparse_m, h + 1, w + 1, cell_px), cell_px, inputs.returns)
+    nearness = inputs.returns[0, :-1].reshape(h + 1, w + 1)
+    _find_neighbours(drop_hidden(nearness, cell_px), inputs.neighbours)
+    # Hidden returns stay among the extremes, so the network can still choose one that shows through a real gap.
+    _find_extremes(nearness, inputs.extremes)
+    _sample_colours(rgb, inputs, cell_px)
+
+
+@numba.njit(cache=True, nogil=True)
+def occupied_rows(sparse_m: Float32) -> tuple[int, int]:
+    """The first row that holds a return and the one after the last; equal if there is none."""
+    bits = sparse_m.view(np.int32)
+    first, stop = 0, len(bits)
+    while first < stop and not _count_returns(bits[first]):
+        first += 1
+    while first < stop and not _count_returns(bits[stop - 1]):
+        stop -= 1
+    return first, stop
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _is_return(bits: np.int32) -> bool:
+    return bool((bits >= _MIN_BITS) & (bits <= _MAX_BITS))
+
+
+@numba.njit(cache=True, nogil=True)
+def _count_returns(row: Int32) -> int:
+    count = 0
+    for u in range(len(row)):
+        count += _is_return(row[u])
+    return count
+
+
+@numba.njit(cache=True, nogil=True)
+def _copy_by_cell(sparse_m: Float32, cells: Float32) -> None:
+    (height, width), (h, w, area) = sparse_m.shape, cells.shape
+    cell_px = 4 if area == 16 else 8
+    bits, line = sparse_m.view(np.int32), np.zeros(w * cell_px, np.int32)
+    # As complex numbers, four pixels move in one instruction.
+    quads, out, per_cell = line.view(np.complex128), cells.reshape(h, -1).view(np.complex128), cell_px // 4
+    for v in range(h * cell_px):
+        row = bits[min(v, height - 1)]
+        for u in range(width):
+            line[u] = row[u] if _is_return(row[u]) & (v < height) else np.int32(0)
+        for part in range(per_cell):
+            source, target = quads[part:], out[v // cell_px, v % cell_px * per_cell + part :]
+            for j in range(w):
+                target[np.uint32(j * cell_px * per_cell)] = source[np.uint32(j * per_cell)]
+
+
+@numba.njit(cache=True, nogil=True)
+def _bin_returns(sparse_m: Float32, rows: int, columns: int, cell_px: int) -> Int32:
     """The key of the nearest return in each of (rows, columns) bins."""
     height, width = sparse_m.shape
     bits, half = sparse_m.view(np.int32), cell_px // 2
@@ -71,7 +143,7 @@ def bin_returns(sparse_m: Float32, rows: int, columns: int, cell_px: int) -> Int
             row, place = bits[v], np.int32((v - top) << 3)
             for u in range(width):
                 key = np.int32((row[u] & np.int32(-64)) | place)
-                inside[u] = min(inside[u], key if (row[u] >= _MIN_BITS) & (row[u] <= _MAX_BITS) else _EMPTY)
+                inside[u] = min(inside[u], key if _is_return(row[u]) else _EMPTY)
         for u in range(len(line)):
             line[u] |= np.int32(u & (cell_px - 1))
         for j in range(columns * (cell_px // 4)):
@@ -79,30 +151,6 @@ def bin_returns(sparse_m: Float32, rows: int, columns: int, cell_px: int) -> Int
         for j in range(columns):
             keys[i, j] = line[j] if cell_px == 4 else min(line[2 * j], line[2 * j + 1])
     return keys
-
-
-@numba.njit(cache=True, nogil=True)
-def occupied_rows(keys: Int32) -> tuple[int, int]:
-    """The first row of bins that holds a return and the one after the last; equal if there is none."""
-    first, stop = 0, len(keys)
-    while first < stop and keys[first].min() >= _EMPTY:
-        first += 1
-    while first < stop and keys[stop - 1].min() >= _EMPTY:
-        stop -= 1
-    return first, stop
-
-
-@numba.njit(cache=True, nogil=True)
-def describe_returns(keys: Int32, cell_px: int, inputs: Inputs) -> None:
-    """Fill in everything that follows from the binned returns and `inputs.image`."""
-    rows, columns = keys.shape
-    _unpack(keys, cell_px, inputs.returns)
-    nearness = inputs.returns[0, :-1].reshape(rows, columns)
-    visible = drop_hidden(nearness, cell_px)
-    _find_neighbours(visible, inputs.neighbours)
-    # Hidden returns stay among the extremes, so the network can still choose one that shows through a real gap.
-    _find_extremes(nearness, inputs.extremes)
-    _sample_colours(inputs, cell_px)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -187,16 +235,15 @@ def _mirrored(bits: np.int32, mirror: np.int32) -> np.int32:
 
 
 @numba.njit(cache=True, nogil=True)
-def _sample_colours(inputs: Inputs, cell_px: int) -> None:
-    image, returns, colours, cells = inputs.image, inputs.returns, inputs.return_colours, inputs.cell_colours
-    pixels, stride = image.reshape(-1), image.shape[1]
+def _sample_colours(rgb: UInt8, inputs: Inputs, cell_px: int) -> None:
+    returns, colours, cells = inputs.returns, inputs.return_colours, inputs.cell_colours
+    pixels, (height, width, _) = rgb.reshape(-1), rgb.shape
     for slot in range(returns.shape[1]):
-        at = np.int32(returns[2, slot]) * stride + np.int32(returns[1, slot]) * 3
         # An empty bin's position may lie outside the image; its colour is never used.
-        start = np.uint32(min(max(at, 0), len(pixels) - 3)) if returns[0, slot] > 0 else np.uint32(0)
-        colours[0, slot], colours[1, slot], colours[2, slot] = pixels[start], pixels[start + 1], pixels[start + 2]
+        at = np.uint32(3 * (int(returns[2, slot]) * width + int(returns[1, slot])) * (returns[0, slot] > 0))
+        colours[0, slot], colours[1, slot], colours[2, slot] = pixels[at], pixels[at + 1], pixels[at + 2]
     for i in range(cells.shape[1]):
-        row = image[i * cell_px + cell_px // 2, 3 * (cell_px // 2) :]
+        row = pixels[3 * width * min(i * cell_px + cell_px // 2, height - 1) :]
         for j in range(cells.shape[2]):
-            start = np.uint32(3 * cell_px * j)
-            cells[0, i, j], cells[1, i, j], cells[2, i, j] = row[start], row[start + 1], row[start + 2]
+            at = np.uint32(3 * min(j * cell_px + cell_px // 2, width - 1))
+            cells[0, i, j], cells[1, i, j], cells[2, i, j] = row[at], row[at + 1], row[at + 2]

@@ -27,7 +27,7 @@ def write_model(student: Student, folder: Path, licence: str, trained_on: str, t
     graph = to_onnx(stored)
     _share_weights(graph, weights)
     (folder / GRAPH).write_bytes(graph.SerializeToString())
-    reference = Framer(TorchBackend(stored.float(), "cpu"), student.architecture.cell_px)
+    reference = Framer(TorchBackend(stored.float(), "cpu"))
     write_probe(folder / PROBE, lambda *frame: reference.complete(*frame).dense)
     Card(student.architecture, licence, trained_on, training, checksums(folder)).write(folder)
 

@@ -49,21 +49,19 @@ class Student(nn.Module):
 
     def estimate(self, image: Tensor, *described: Tensor) -> Estimate:
         """From a batch of each field of `Inputs`."""
-        returns, return_colours, cell_colours, neighbours, extremes, scalars = described
-        focal_px = scalars[:, :1, None, None]
-        candidates = propose(
-            returns, return_colours, cell_colours, neighbours, extremes, focal_px, self.architecture.cell_px
-        )
-        surfaces, coefficients, trust = self.trunk(image, candidates.features)
-        near, far = _choose(surfaces, candidates.nearness)
+        *returns, scalars = described
+        candidates = propose(*returns, focal_px=scalars[:, :1, None, None], cell_px=self.architecture.cell_px)  # type: ignore[misc]
+        surfaces, coefficients, trust = self.trunk(image, candidates.features, candidates.pixel_features)
+        near, far = _choose(surfaces, candidates.depth_m)
         edge = self.alwt(coefficients, ((near - far).abs() / (near + far)).detach())
         with torch.autocast(image.device.type, enabled=False):
-            far, gap = (F.conv2d(F.pad(x, [1] * 4, "replicate"), self.upsampling) for x in (far, near - far))
-        share = (4 * edge.float()).sigmoid()
-        depth_m = 1 / (far + share * gap)
+            near_m, far_m = (1 / F.conv2d(F.pad(x, [1] * 4, "replicate"), self.upsampling) for x in (near, far))
+        share, gap_m = (4 * edge.float()).sigmoid(), near_m - far_m
+        depth_m = far_m + share * gap_m
         # A pixel that hangs between two distant surfaces is the classic phantom.
-        hanging = (share * (1 - share) * gap.abs() * depth_m).detach()
-        return Estimate(depth_m, trust.float() - self.doubt * hanging / (hanging + 0.05), candidates.supported)
+        hanging_m = (share * (1 - share) * gap_m.abs()).detach()
+        doubt = self.doubt * hanging_m / (hanging_m + 0.05 * depth_m.detach())
+        return Estimate(depth_m, trust.float() - doubt, candidates.supported)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Trusted depth, dense depth and confidence, each (B, h, w, cell_px**2)."""
@@ -90,8 +88,8 @@ class Student(nn.Module):
         trunk.guide.get_parameter("bias").zero_()
 
 
-def _choose(surfaces: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
-    """The nearness of both surfaces, (B, 1, h, w) each."""
+def _choose(surfaces: Tensor, candidates_m: Tensor) -> tuple[Tensor, Tensor]:
+    """The inverse depth of both surfaces, (B, 1, h, w) each: unlike depth, it can be interpolated on a plane."""
     batch, _, h, w = surfaces.shape
     # Reshaped before it is widened: OpenVINO's change of layout is ten times slower in float32.
     both = surfaces.reshape(2 * batch, CANDIDATES + 1, h, w)
@@ -99,7 +97,7 @@ def _choose(surfaces: Tensor, candidates: Tensor) -> tuple[Tensor, Tensor]:
     weights = (3 * scores).softmax(1).view(batch, 2 * CANDIDATES, h, w).chunk(2, 1)
     factors = (0.1 * correction.clamp(-10, 10)).exp().view(batch, 2, h, w).chunk(2, 1)
     near, far = (
-        (weight * candidates).sum(1, keepdim=True) * factor for weight, factor in zip(weights, factors, strict=True)
+        factor / (weight * candidates_m).sum(1, keepdim=True) for weight, factor in zip(weights, factors, strict=True)
     )
     return near, far
 

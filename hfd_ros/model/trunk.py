@@ -16,10 +16,11 @@ class Trunk(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         cell, widths, bands = architecture.cell_px, architecture.widths, 4**architecture.detail_levels
-        self.cell_px = cell
-        self.see = _patch_convolution(cell, widths[0])
-        self.feel = nn.Conv2d(FEATURES, widths[0], 1)
-        entries = [_convolve(widths[0], widths[0], size=1)]
+        self.cell_px, outer = cell, architecture.patch_width
+        self.see = _patch_convolution(cell, outer)
+        self.feel = nn.Conv2d(FEATURES, outer, 1)
+        self.touch = nn.Conv2d(cell**2, outer, 1, bias=False)
+        entries = [_convolve(outer, widths[0], size=1)]
         entries += [_convolve(fine, coarse, stride=2) for fine, coarse in pairwise(widths)]
         self.down = nn.ModuleList(
             nn.Sequential(entry, *(_convolve(width, width) for _ in range(depth)))
@@ -27,22 +28,23 @@ class Trunk(nn.Module):
         )
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
         self.up = nn.ModuleList(_convolve(width, width) for width in widths[:-1])
-        self.mix = _convolve(widths[0], widths[0], size=1)
+        self.mix = _convolve(widths[0], outer, size=1)
         # Per surface: a score for each candidate, and a correction.
-        self.surfaces = nn.Conv2d(widths[0], 2 * (CANDIDATES + 1), 1)
-        self.coefficients = nn.Conv2d(widths[0], bands, 1)
-        self.trust = nn.Conv2d(widths[0], cell**2, 1)
+        self.surfaces = nn.Conv2d(outer, 2 * (CANDIDATES + 1), 1)
+        self.coefficients = nn.Conv2d(outer, bands, 1)
+        self.trust = nn.Conv2d(outer, cell**2, 1)
         # Detail is borrowed from the image's own bands, with a gain that the network sets per cell.
         self.guide = _patch_convolution(cell, bands)
-        self.gain = nn.Conv2d(widths[0], bands, 1)
+        self.gain = nn.Conv2d(outer, bands, 1)
 
-    def forward(self, image: Tensor, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, image: Tensor, features: Tensor, pixel_features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """(B, H, W * 3) bytes and the features of each cell, to its surfaces, wavelet coefficients and trust."""
         dtype = self.feel.weight.dtype
         batch, height, _ = image.shape
         # A cell's row of pixels becomes channels without moving a byte.
         patches = ((image.to(dtype) - 128) / 64).view(batch, height, -1, 3 * self.cell_px).permute(0, 3, 1, 2)
-        x = F.relu(self.see(patches) + self.feel(features.to(dtype).contiguous(memory_format=torch.channels_last)))
+        features = features.to(dtype).contiguous(memory_format=torch.channels_last)
+        x = F.relu(self.see(patches) + self.feel(features) + self.touch(pixel_features.to(dtype)))
         skips = []
         for stage in self.down:
             x = stage(x)
@@ -61,7 +63,7 @@ def _convolve(before: int, after: int, size: int = 3, stride: int = 1) -> nn.Seq
     convolution = nn.Conv2d(before, after, size, stride, size // 2)
     with torch.no_grad():
         # Starting near the identity lets a deep plain stack train as a residual one would.
-        if stride == 1:
+        if before == after and stride == 1:
             convolution.weight.mul_(0.5).add_(nn.init.dirac_(torch.empty_like(convolution.weight)))
         else:
             nn.init.kaiming_normal_(convolution.weight)

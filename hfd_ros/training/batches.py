@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from hfd_ros.model.inputs import Inputs, bin_returns, describe_returns, layout
+from hfd_ros.model.inputs import Inputs, layout, load
 from hfd_ros.training.augment import augment, is_dense
 from hfd_ros.training.cache import Kind, SampleSet
 from hfd_ros.training.recipe import Recipe
@@ -32,7 +32,7 @@ class Batches(Dataset[list[Tensor]]):
         self._shares = shares / shares.sum()
 
     def __len__(self) -> int:
-        return self._recipe.steps
+        return -(-self._recipe.steps // self._recipe.echo)
 
     def __getitem__(self, step: int) -> list[Tensor]:
         recipe, cell = self._recipe, self._cell_px
@@ -47,8 +47,8 @@ class Batches(Dataset[list[Tensor]]):
             sample = self._draw(worker, slot, (turn + slot) // CROPS_PER_LOAD)
             rgb, sparse_m, truths[slot, 0], focal_px = augment(sample, recipe.crop_px, rng)
             inputs = Inputs(*(array[slot] for array in arrays))
-            inputs.image[:], inputs.scalars[:] = rgb.reshape(height, -1), (focal_px, 0)
-            describe_returns(bin_returns(sparse_m, height // cell + 1, width // cell + 1, cell), cell, inputs)
+            inputs.scalars[:] = focal_px, 0
+            load(rgb, sparse_m, inputs)
             dense[slot] = is_dense(truths[slot, 0])
         return batch
 

@@ -33,7 +33,7 @@ class Objective(nn.Module):
 
         labelled = truth_m > 0
         # The sky, and whatever lies well beyond the farthest return, only teach confidence.
-        nearness = inputs[1][:, 0]
+        nearness = inputs[2][:, 0]
         farthest_m = torch.where(nearness > 0, 1 / nearness, 0).amax(1).view(-1, 1, 1, 1)
         known = labelled & (truth_m < 1.3 * farthest_m)
         target_m = torch.where(known, truth_m, depth_m.detach())

@@ -36,8 +36,8 @@ class Mix(_Strict):
 class LossWeights(_Strict):
     log: NonNegativeFloat = 1.0
     absolute: NonNegativeFloat = 1.0
-    squared: NonNegativeFloat = 0.6
-    detail: NonNegativeFloat = 0.03
+    squared: NonNegativeFloat = 1.2
+    detail: NonNegativeFloat = 0.05
     confidence: NonNegativeFloat = 0.2
 
 
@@ -55,6 +55,7 @@ class Recipe(_Strict):
     mix: Mix = Mix()
     loss: LossWeights = LossWeights()
     workers: NonNegativeInt = 1  # processes that load data; the batches drawn depend on it
+    echo: PositiveInt = 1  # times that each batch is used, for a GPU that outruns the workers
     compile: bool = False  # with torch.compile, which pays in long runs on a GPU
     seed: NonNegativeInt = 0
 

@@ -27,7 +27,7 @@ class Stepper:
         on_gpu = device.type == "cuda"
         self._adam = torch.optim.AdamW(others, self._rate, (0.9, 0.99), weight_decay=0, fused=True, capturable=on_gpu)
         self._objective: Callable[..., dict[str, Tensor]] = torch.compile(objective) if recipe.compile else objective
-        self._decay, self._device, self._taken = recipe.weight_decay, device, 0
+        self._decay, self._taken = recipe.weight_decay, 0
         self._batch: list[Tensor] = []
         self._terms: dict[str, Tensor] = {}
         self._graph = torch.cuda.CUDAGraph() if on_gpu else None
@@ -37,9 +37,9 @@ class Stepper:
         self._rate.fill_(learning_rate)
         if self._graph is None:
             return self._step(batch)
-        self._batch = self._batch or [torch.empty_like(tensor, device=self._device) for tensor in batch]
+        self._batch = self._batch or [torch.empty_like(tensor) for tensor in batch]
         for target, tensor in zip(self._batch, batch, strict=True):
-            target.copy_(tensor, non_blocking=True)
+            target.copy_(tensor)
         self._taken += 1
         if self._taken <= EAGER_STEPS:
             return self._step(self._batch)

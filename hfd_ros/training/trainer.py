@@ -1,12 +1,15 @@
 """The training loop."""
 
 import math
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
@@ -23,6 +26,7 @@ from hfd_ros.training.sample import Sample
 from hfd_ros.training.stepper import Stepper
 
 REPORT_STEPS = 50
+ECHO_GAP = 32  # batches between two uses of one
 MAX_VALIDATION_SAMPLES = 40
 
 
@@ -45,7 +49,14 @@ def train(student: Student, sets: Sequence[SampleSet], recipe: Recipe) -> None:
     with torch.cuda.stream(torch.cuda.Stream()) if device.type == "cuda" else nullcontext():  # type: ignore[no-untyped-call]
         objective = Objective(student, recipe.loss).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         stepper = Stepper(objective, recipe, device)
-        progress = tqdm(batches, "training", recipe.steps, unit="step", mininterval=1, smoothing=0.05)
+        progress = tqdm(
+            islice(_echoed(batches, recipe.echo, device), recipe.steps),
+            "training",
+            recipe.steps,
+            unit="step",
+            mininterval=1,
+            smoothing=0.05,
+        )
         for step, batch in enumerate(progress):
             terms = stepper(batch, learning_rate(step, recipe))
             if step % REPORT_STEPS == 0 or step == recipe.steps - 1:
@@ -53,6 +64,14 @@ def train(student: Student, sets: Sequence[SampleSet], recipe: Recipe) -> None:
                 if not math.isfinite(sum(values.values())):
                     raise HfdError(f"the loss is {values} at step {step}; lower the recipe's learning_rate")
                 progress.set_postfix(values, refresh=False)
+
+
+def _echoed(batches: Iterable[list[Tensor]], times: int, device: torch.device) -> Iterator[list[Tensor]]:
+    """Each batch on the device, followed by repeats of earlier ones."""
+    recent: deque[list[Tensor]] = deque(maxlen=ECHO_GAP * (times - 1) + 1)
+    for batch in batches:
+        recent.appendleft([tensor.to(device, non_blocking=True) for tensor in batch])
+        yield from (recent[min(ECHO_GAP * repeat, len(recent) - 1)] for repeat in range(times))
 
 
 def learning_rate(step: int, recipe: Recipe) -> float:
@@ -63,7 +82,7 @@ def learning_rate(step: int, recipe: Recipe) -> float:
 
 def validate(student: Student, files: Sequence[Path]) -> dict[str, float]:
     """RMSE and MAE in millimetres, per image and then averaged, over the labels within the LiDAR's range."""
-    framer = Framer(TorchBackend(student, best_device()), student.architecture.cell_px)
+    framer = Framer(TorchBackend(student, best_device()))
     rows = []
     for file in files[:: -(-len(files) // MAX_VALIDATION_SAMPLES)]:
         sample = Sample.load(file)

@@ -5,15 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hfd_ros.model.candidates import propose
-from hfd_ros.model.inputs import WINDOWS, allocate, bin_returns, describe_returns
+from hfd_ros.model.inputs import WINDOWS, allocate, load
 
 HEIGHT, WIDTH = 64, 96
 
 
 def described(sparse, cell_px, rgb=0):
     inputs = allocate(HEIGHT, WIDTH, cell_px)
-    inputs.image.reshape(HEIGHT, WIDTH, 3)[:] = rgb
-    describe_returns(bin_returns(sparse, HEIGHT // cell_px + 1, WIDTH // cell_px + 1, cell_px), cell_px, inputs)
+    load(np.broadcast_to(np.uint8(rgb), (*sparse.shape, 3)).copy(), sparse, inputs)
     return inputs
 
 
@@ -25,6 +24,8 @@ def test_agrees_with_brute_force(seed, cell_px, share):
     rgb = rng.integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
     inputs = described(sparse, cell_px, rgb)
 
+    by_cell = inputs.sparse.reshape(HEIGHT // cell_px, -1, cell_px, cell_px)
+    np.testing.assert_array_equal(by_cell.swapaxes(1, 2).reshape(HEIGHT, WIDTH), sparse)
     slots = np.flatnonzero(inputs.returns[0])
     nearness, u, v = inputs.returns[:, slots]
     u, v = u.astype(int), v.astype(int)
@@ -51,7 +52,9 @@ def test_agrees_with_brute_force(seed, cell_px, share):
 
 @pytest.mark.parametrize("value", [0, -0.0, -3, np.nan, -np.nan, np.inf, -np.inf, 1e-30, 1e30])
 def test_what_is_no_depth_is_no_return(value):
-    assert not described(np.full((HEIGHT, WIDTH), value, np.float32), 4).returns[0].any()
+    inputs = described(np.full((HEIGHT, WIDTH), value, np.float32), 4)
+    assert not inputs.returns[0].any()
+    assert not inputs.sparse.any()
 
 
 def test_the_base_is_exact_on_a_plane():
@@ -59,5 +62,5 @@ def test_the_base_is_exact_on_a_plane():
     nearness = 0.05 + 0.001 * v + 0.0002 * u
     inputs = described(np.where((v % 9 == 0) & ((u + v) % 4 == 0), 1 / nearness, 0).astype(np.float32), 4)
     batch = [torch.from_numpy(array)[None] for array in inputs]
-    base = propose(*batch[1:6], torch.full((1, 1, 1, 1), 700.0), 4).nearness[0, 0]
+    base = 1 / propose(*batch[1:7], torch.full((1, 1, 1, 1), 700.0), 4).depth_m[0, 0]
     np.testing.assert_allclose(base[1:-1, 1:-1], nearness.reshape(16, 4, 24, 4).mean((1, 3))[1:-1, 1:-1], rtol=1e-3)

@@ -1,0 +1,13 @@
+# The `open` model: the default's network, on simulated scenes alone. docs/training.md has the commands.
+start_from: null
+licence: Apache-2.0
+trained_on: 8,000 views of the built-in simulator, whose exact depth was the teacher.
+simulated_scenes: 1000
+steps: 52000
+batch: 20
+crop_px: [256, 384]
+learning_rate: 3.0e-3
+weight_decay: 0.05
+workers: 10
+echo: 2
+compile: true
