@@ -8,58 +8,24 @@ receives. Each image is stamped just before it is published, so latency runs fro
 """
 
 import argparse
-import itertools
 import multiprocessing
 import os
-import re
 import tempfile
 import time
 from pathlib import Path
 
-import cv2
 import numpy as np
 import rclpy
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from traffic import HEIGHT, POINTS, SWEEP_HZ, WIDTH, load, memory_mb
 
-from hfd_ros.geometry.camera import Camera
-from hfd_ros.geometry.pose import pose_from_matrix
-from hfd_ros.messages.camera_info import encode_camera_info
-from hfd_ros.messages.header import encode_header, encode_time, stamp_ns_of
-from hfd_ros.messages.image import encode_image
-from hfd_ros.messages.point_cloud import encode_points
+from hfd_ros.messages.header import encode_time, stamp_ns_of
 from hfd_ros.nodes.child import child_node
 from hfd_ros.nodes.dds import private_environment
 from hfd_ros.nodes.ros_messages import make_message
 from hfd_ros.settings import CompleterSettings
-from hfd_ros.sources import open_source
 
-WIDTH, HEIGHT, POINTS, SWEEP_HZ = 1216, 352, 120_000, 10
-SCENES = 20
 SETTLE_S = 3
-
-
-def load(spec):
-    """Messages for the first frames of a source, at the benchmark's sizes, and the extrinsic."""
-    source = open_source(spec)
-    name, scenes = source.cameras[0], []
-    for frame in itertools.islice(source.frames([name]), SCENES):
-        view = frame.views[name]
-        scale = max(WIDTH / view.camera.width, HEIGHT / view.camera.height, 1)
-        rgb = cv2.resize(view.camera.rectify(view.rgb), None, fx=scale, fy=scale)
-        height, width = rgb.shape[:2]
-        left, top = (width - WIDTH) // 2, height - HEIGHT
-        camera = Camera.pinhole(view.camera.width, view.camera.height, view.camera.intrinsics)
-        camera = camera.fitted(width, height).cropped(left, top, WIDTH, HEIGHT)
-        points_m = frame.points_m[np.linspace(0, len(frame.points_m) - 1, POINTS).astype(int)]
-        header = encode_header(make_message, 0, view.frame_id)
-        scenes.append(
-            (
-                encode_image(make_message, header, rgb[top:, left : left + WIDTH]),
-                encode_camera_info(make_message, header, camera),
-                encode_points(make_message, encode_header(make_message, 0, frame.frame_id), points_m),
-            )
-        )
-    return scenes, pose_from_matrix(view.camera.rectified_from_camera @ view.camera_from_lidar)
 
 
 def send(spec, image_hz, seconds, pipe):
@@ -114,7 +80,7 @@ def measure(options, log):
         pipe.send("start")
         while not pipe.poll():
             rclpy.spin_once(node, timeout_sec=0.2)
-        peak_kb = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{completion.pid}/status").read_text())[1])
+        peak_mb = memory_mb(completion, "VmHWM")
     sent_ns = pipe.recv()
     sender.join()
     node.destroy_node()
@@ -127,7 +93,7 @@ def measure(options, log):
         p50, p99, worst = np.percentile(latencies_ms, [50, 99, 100])
         delivered = len(latencies_ms) / len(sent_ns)
         print(f"{topic:16} delivered {delivered:.1%}   p50 {p50:.1f} ms   p99 {p99:.1f} ms   max {worst:.1f} ms")
-    print(f"node's peak RSS  {peak_kb * 1024 / 1e6:.0f} MB")
+    print(f"node's peak RSS  {peak_mb:.0f} MB")
 
 
 def main():

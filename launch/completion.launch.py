@@ -8,8 +8,7 @@ from launch_ros.actions import Node
 from hfd_ros.errors import HfdError
 from hfd_ros.nodes.dds import config_file, profile_environment
 from hfd_ros.nodes.launching import declare_arguments, existing_path, given_settings, node_action, stop_on_failure
-from hfd_ros.nodes.settings import InputSettings, ReplaySettings
-from hfd_ros.settings import CompleterSettings
+from hfd_ros.nodes.settings import COMPLETION_SETTINGS, ReplaySettings
 from launch import Action, LaunchContext, LaunchDescription
 
 BAG_DELAY_S = 5  # for the node to load its model
@@ -17,6 +16,7 @@ BAG_DELAY_S = 5  # for the node to load its model
 ARGUMENTS = {
     "bag": ("", "a bag to play with `ros2 bag play --clock`"),
     "params_file": ("", "a YAML file of the completion node's parameters; arguments override it"),
+    "sparse_depth": ("sparse_depth", "the sparse depth Image topic, with input:=sparse_depth"),
     "use_sim_time": ("false", "follow /clock; implied by source and bag"),
     "rviz": ("false", "show the results in RViz"),
     "fixed_frame": ("base_link", "RViz's fixed frame"),
@@ -40,7 +40,7 @@ def start(context: LaunchContext) -> list[Action]:
         additional_env=environment,
         condition=IfCondition(LaunchConfiguration("rviz")),
     )
-    settings = given_settings(context, CompleterSettings, InputSettings) | clock
+    settings = given_settings(context, *COMPLETION_SETTINGS) | clock
     # RViz comes first: if it is not installed, launch gives up without stopping what it has begun to start.
     actions = [rviz, node_action(context, "completion_node", settings, existing_path(context, "params_file"))]
     if "source" in replay:
@@ -58,5 +58,5 @@ def generate_launch_description() -> LaunchDescription:
     own = [
         DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in ARGUMENTS.items()
     ]
-    derived = declare_arguments(CompleterSettings, InputSettings, ReplaySettings)
+    derived = declare_arguments(*COMPLETION_SETTINGS, ReplaySettings)
     return LaunchDescription([*derived, *own, OpaqueFunction(function=start)])

@@ -1,6 +1,6 @@
 """A camera's calibration."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -22,6 +22,11 @@ def check_image_size(width: int, height: int) -> None:
     """Refuse a size that no camera has, before anything of that size is allocated."""
     if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
         raise HfdError(f"the image size is {width}x{height}; each side must be 1 to {MAX_SIDE_PX} pixels")
+
+
+def same_shape(width: int, height: int, other_width: int, other_height: int) -> bool:
+    """Whether one size is the other scaled as a whole, to within the rounding of each side."""
+    return abs(width * other_height - height * other_width) <= max(width + height, other_width + other_height)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,13 +90,12 @@ class Camera:
         """The camera for an image of this size, which must be the calibrated image scaled as a whole."""
         if (width, height) == (self.width, self.height):
             return self
-        scale_x, scale_y = width / self.width, height / self.height
-        if abs(scale_x - scale_y) > 1 / self.width + 1 / self.height:  # more than rounding each side explains
+        if not same_shape(width, height, self.width, self.height):
             raise HfdError(
                 f"the image is {width}x{height} but its CameraInfo describes {self.width}x{self.height}; "
                 "publish the calibration of this image mode, or state the crop in the CameraInfo's roi"
             )
-        return self._scaled(width, height, scale_x, scale_y)
+        return self._scaled(width, height, width / self.width, height / self.height)
 
     def _scaled(self, width: int, height: int, x: float, y: float) -> "Camera":
         # Pixel centres are at whole numbers, so the fixed point of a scaling is (-0.5, -0.5).
@@ -99,6 +103,14 @@ class Camera:
 
     def _with_pixels(self, width: int, height: int, new_from_old: Float64) -> "Camera":
         return replace(self, width=width, height=height, k=new_from_old @ self.k, p=new_from_old @ self.p)
+
+    def same_as(self, other: "Camera") -> bool:
+        return all(np.array_equal(getattr(self, part.name), getattr(other, part.name)) for part in fields(self))
+
+    @property
+    def displaced(self) -> bool:
+        """Whether the rectified image is seen from elsewhere, or in another direction, than the image's frame."""
+        return not np.allclose(self.rectified_from_camera, np.eye(4))
 
     @property
     def intrinsics(self) -> Float64:
@@ -117,7 +129,7 @@ class Camera:
         return transform
 
     def rectify(self, rgb: UInt8) -> UInt8:
-        """The rectified image of a raw (H, W, 3) one; the same array if the two do not differ."""
+        """The rectified image of a raw (H, W, 3) or (H, W) one; the same array if the two do not differ."""
         if rgb.shape[:2] != (self.height, self.width):
             raise HfdError(f"the image is {rgb.shape[1]}x{rgb.shape[0]} but its camera is {self.width}x{self.height}")
         if self._maps is None:

@@ -25,23 +25,31 @@ _MIN_PLANE_DISTANCE_M = 0.15  # a plane that passes closer to the camera is made
 
 
 def colored_cloud(
-    depth_m: Float32, rgb: UInt8, intrinsics: Float64, frame_from_rectified: Float64 | None = None
+    depth_m: Float32,
+    rgb: UInt8,
+    intrinsics: Float64,
+    frame_from_rectified: Float64 | None = None,
+    stride: int = 1,
+    max_depth_m: float = np.inf,
 ) -> Cloud:
     """The points of (H, W) depth (0, NaN or inf = none), coloured by (H, W, 3) rgb, in row order.
 
-    They are in the rectified optical frame, unless the (4, 4) `frame_from_rectified` leads to another.
+    They are in the rectified optical frame, unless the (4, 4) `frame_from_rectified` leads to another. A `stride`
+    keeps one pixel in so many, along rows and columns; edges are still judged at full size.
     """
     if depth_m.ndim != 2 or rgb.shape != (*depth_m.shape, 3):
         raise HfdError(f"depth has shape {depth_m.shape} and the image {rgb.shape}; pass (H, W) and (H, W, 3)")
     pose = np.eye(4) if frame_from_rectified is None else frame_from_rectified
     frame_from_pixel = np.c_[pose[:3, :3] @ np.linalg.inv(intrinsics), pose[:3, 3]].astype(np.float32)
-    cloud = np.empty(depth_m.size, POINT)
+    cloud = np.empty(depth_m[::stride, ::stride].size, POINT)
     count = _fill(
         np.ascontiguousarray(depth_m, np.float32),
         np.ascontiguousarray(rgb, np.uint8),
         float(intrinsics[0, 0]),
         float(intrinsics[1, 1]),
         frame_from_pixel,
+        stride,
+        np.float32(max_depth_m),
         cloud.view(np.float32),
         cloud.view(np.uint32),
     )
@@ -69,19 +77,29 @@ def _begins_run(depth_m: Float32, v: int, u: int, dv: int, du: int, focal_px: fl
 
 
 @njit(cache=True, nogil=True)
-def _fill(depth_m: Float32, rgb: UInt8, fx: float, fy: float, m: Float32, floats: Float32, bits: NDArray[Any]) -> int:
+def _fill(
+    depth_m: Float32,
+    rgb: UInt8,
+    fx: float,
+    fy: float,
+    m: Float32,
+    stride: int,
+    max_m: np.float32,
+    floats: Float32,
+    bits: NDArray[Any],
+) -> int:
     height, width = depth_m.shape
     step_x, step_y = np.float32(_MAX_SLOPE / fx), np.float32(_MAX_SLOPE / fy)
     (xu, xv, x1, x0), (yu, yv, y1, y0), (zu, zv, z1, z0) = m[0], m[1], m[2]
     count = 0
-    for v in range(height):
+    for v in range(0, height, stride):
         # At a border the one neighbour stands in for the missing one.
         above, row, below = depth_m[abs(v - 1) % height], depth_m[v], depth_m[v + 1 if v + 1 < height else v - 1]
         colors = rgb[v]
         x_row, y_row, z_row = xv * np.float32(v) + x1, yv * np.float32(v) + y1, zv * np.float32(v) + z1
-        for u in range(width):
+        for u in range(0, width, stride):
             z = row[u]
-            if not 0 < z < np.inf:
+            if not 0 < z < max_m:
                 continue
             if not (
                 (u > 0 and abs(row[u - 1] - z) < step_x * z)

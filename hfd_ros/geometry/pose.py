@@ -1,21 +1,38 @@
 """Rigid transforms as (4, 4) matrices and as ROS writes them: [x, y, z, qx, qy, qz, qw]."""
 
+import math
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from hfd_ros.arrays import Float64
 from hfd_ros.errors import HfdError
 
 
 def matrix_from_pose(pose: Sequence[float]) -> Float64:
-    if not (np.isfinite(pose).all() and 0.5 < np.linalg.norm(pose[3:]) < 2):
+    if not (all(map(math.isfinite, pose)) and 0.5 < math.hypot(*pose[3:]) < 2):
         raise HfdError(f"the pose is {list(pose)}; it needs a finite position and a quaternion of length 1")
+    sine = math.hypot(*pose[3:6])
+    turn_rad = np.array(pose[3:6], np.float64) * (2 * math.atan2(sine, pose[6]) / sine if sine else 0)
     matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = Rotation.from_quat(pose[3:]).as_matrix(), pose[:3]
+    matrix[:3, :3], matrix[:3, 3] = cv2.Rodrigues(turn_rad)[0], pose[:3]
     return matrix
 
 
 def pose_from_matrix(matrix: Float64) -> list[float]:
+    from scipy.spatial.transform import Rotation  # 20 MB, which the completion node seldom needs
+
     return [*matrix[:3, 3].tolist(), *Rotation.from_matrix(matrix[:3, :3]).as_quat().tolist()]
+
+
+def inverse(a_from_b: Float64) -> Float64:
+    return np.asarray(np.linalg.inv(a_from_b), np.float64)
+
+
+def pose_between(start: Float64, end: Float64, share: float) -> Float64:
+    """The pose this share of the way, at a steady speed and rate of turn. A share above 1 looks ahead."""
+    turn_rad = cv2.Rodrigues(start[:3, :3].T @ end[:3, :3])[0]
+    pose = start + share * (end - start)
+    pose[:3, :3] = start[:3, :3] @ cv2.Rodrigues(share * turn_rad)[0]
+    return pose

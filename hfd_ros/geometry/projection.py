@@ -29,6 +29,13 @@ def project(points_m: Float32, camera_from_lidar: Float64, camera: Camera) -> Fl
     return rasterize(project_points(points_m, camera_from_lidar, camera)[0], camera.height, camera.width)
 
 
+def back_project(depth_m: Float32, intrinsics: Float64) -> Float32:
+    """(N, 3) metres of the pixels of (H, W) depth that hold a value."""
+    rows, columns = np.nonzero((depth_m > 0) & (depth_m <= MAX_DEPTH_M))
+    scaled = np.c_[columns, rows, np.ones(len(rows))] * depth_m[rows, columns, None]
+    return np.asarray(scaled @ np.linalg.inv(intrinsics).T, np.float32)
+
+
 def rasterize(uvz: Float32, height: int, width: int) -> Float32:
     """(H, W) nearest depth of (M, 3) columns, rows and depths; 0 where there is none."""
     depth_m = np.zeros((height, width), np.float32)

@@ -20,6 +20,11 @@ def stamp_ns_of(message: Message) -> int:
     return int(message.header.stamp.sec) * NS_PER_S + int(message.header.stamp.nanosec)
 
 
+def frame_of(message: Message) -> str:
+    """The frame in a message's header, without the leading slash of ROS 1, which tf2 refuses."""
+    return str(message.header.frame_id).lstrip("/")
+
+
 def encode_time(make: MakeMessage, stamp_ns: int) -> Message:
     sec, nanosec = divmod(int(stamp_ns), NS_PER_S)
     if not 0 <= sec < 2**31:

@@ -1,7 +1,6 @@
 """Image and CompressedImage to and from arrays."""
 
 import io
-import re
 import warnings
 from typing import Any, NamedTuple, cast
 
@@ -66,11 +65,6 @@ def check_image(message: Message) -> None:
         _raw_pixels(message)
 
 
-def named_rectified(topic: str) -> bool:
-    """Whether an image topic's name says that it is rectified. The message and its CameraInfo cannot tell."""
-    return re.search(r"(^|[/_])(rect|rectified|undistorted)($|[/_])", topic) is not None
-
-
 def decode_depth(message: Message) -> Float32:
     """(H, W) metres from a 32FC1 or 16UC1 Image, with NaN where there is no depth."""
     if message.encoding == "32FC1":
@@ -98,6 +92,12 @@ def encode_image(make: MakeMessage, header: Message, pixels: NDArray[Any]) -> Me
         step=len(data) // height,
         data=data,
     )
+
+
+def depth_in_mm(depth_m: Float32) -> NDArray[np.uint16]:
+    """For 16UC1, which ends at 65.535 m. What it cannot hold is 0, as is no depth."""
+    depth_mm = np.rint(depth_m * np.float32(1000))
+    return np.where((depth_mm > 0) & (depth_mm < 2**16), depth_mm, 0).astype(np.uint16)
 
 
 def _raw_pixels(message: Message) -> tuple[NDArray[Any], int | None]:

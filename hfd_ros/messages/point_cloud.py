@@ -3,15 +3,21 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import float32, from_dtype, njit, types
 from numpy.typing import NDArray
 
 from hfd_ros.arrays import Float32
 from hfd_ros.errors import HfdError
 from hfd_ros.geometry.cloud import POINT, Cloud
-from hfd_ros.messages.header import MakeMessage, Message
+from hfd_ros.geometry.scan import Scan
+from hfd_ros.messages.header import NS_PER_S, MakeMessage, Message, stamp_ns_of
 
 MAX_POINTS = 20_000_000
+
+_NANOSECOND_FIELDS = ("t", "offset_time")  # Ouster's and Livox's
+_TIME_FIELDS = (*_NANOSECOND_FIELDS, "time", "timestamp", "time_stamp")
+_TICK_DTYPES = [np.dtype(code) for code in ("f4", "u4", "f8")]  # read in place; others cost a pass of their own
+_MAX_SWEEP_S = 0.5
 
 _FLOAT32 = 7
 _DTYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", _FLOAT32: "f4", 8: "f8"}  # by PointField.datatype
@@ -19,13 +25,38 @@ _DTYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", _FLOAT32: "f4",
 
 def decode_points(message: Message) -> Float32:
     """(N, 3) metres, without the NaN and (0, 0, 0) that drivers write for a beam with no return."""
-    axes = [field_view(message, name) for name in "xyz"]
-    points_m = np.empty((*axes[0].shape, 3), np.float32)
+    return decode_scan(message, timed=False).points_m
+
+
+def decode_scan(message: Message, timed: bool = True) -> Scan:
+    """The returns and, if a field holds times that fit the stamp, when each was measured."""
+    field = time_field(message) if timed else None
     with np.errstate(over="ignore", invalid="ignore"):  # what float32 cannot hold is dropped below
-        for column, axis in enumerate(axes):
-            points_m[..., column] = axis
-    points_m = points_m.reshape(-1, 3)
-    return points_m[: _pack_returns(points_m)]
+        x, y, z = (np.asarray(field_view(message, name), np.float32) for name in "xyz")
+        stored = field_view(message, field) if field else np.empty((0, 0))
+        ticks = stored if stored.dtype in _TICK_DTYPES else stored.astype(np.float64)
+    points_m, times = np.empty((x.size, 3), np.float32), np.empty(ticks.size, np.float32)
+    count, origin, first, last = _pack_returns(x, y, z, ticks, points_m, times)
+    points_m, times = points_m[:count], times[:count]
+    # No message states its unit. Only one makes a sweep last as long as sweeps do.
+    units_s = [1e-9] if stored.dtype.kind == "u" and field in _NANOSECOND_FIELDS else [1, 1e-3, 1e-6, 1e-9]
+    unit_s = next((unit_s for unit_s in units_s if 0 < (last - first) * unit_s <= _MAX_SWEEP_S), None)
+    if unit_s is None:
+        return Scan(points_m)
+    origin_s = origin * unit_s
+    if stored.itemsize == 8:  # wide enough for times that count from the epoch, not from the stamp
+        origin_s = min(origin_s, origin_s - stamp_ns_of(message) / NS_PER_S, key=abs)
+    if abs(origin_s) > _MAX_SWEEP_S:
+        return Scan(points_m)
+    times *= np.float32(unit_s)
+    times += np.float32(origin_s)
+    return Scan(points_m, times, (origin_s + first * unit_s, origin_s + last * unit_s))
+
+
+def time_field(message: Message) -> str | None:
+    return next(
+        (field.name for field in message.fields if field.name in _TIME_FIELDS and field.datatype in _DTYPES), None
+    )
 
 
 def field_view(message: Message, name: str) -> NDArray[Any]:
@@ -84,12 +115,30 @@ def _encode(make: MakeMessage, header: Message, names: tuple[str, ...], points: 
     )
 
 
-@njit(cache=True, nogil=True)
-def _pack_returns(points_m: Float32) -> int:
-    """Move the real returns to the front, and count them."""
-    count = 0
-    for i in range(len(points_m)):
-        x, y, z = points_m[i, 0], points_m[i, 1], points_m[i, 2]
-        points_m[count, 0], points_m[count, 1], points_m[count, 2] = x, y, z
-        count += 0 < abs(x) + abs(y) + abs(z) < np.inf
-    return count
+# These take every stride, so no layout of points is compiled for while a robot runs.
+_VIEWS = [types.Array(from_dtype(dtype), 2, "A", readonly=True, aligned=False) for dtype in _TICK_DTYPES]
+
+
+@njit([(*[_VIEWS[0]] * 3, ticks, float32[:, ::1], float32[::1]) for ticks in _VIEWS], cache=True, nogil=True)
+def _pack_returns(
+    xs: Float32, ys: Float32, zs: Float32, ticks: NDArray[Any], points_m: Float32, times: Float32
+) -> tuple[int, float, float, float]:
+    """Copy the real returns, and their ticks if there are any, less the first one's.
+
+    The result is their count, that origin, and the least and the greatest difference from it.
+    """
+    count, origin, first, last = 0, 0.0, 0.0, 0.0
+    for row in range(xs.shape[0]):
+        for column in range(xs.shape[1]):
+            x, y, z = xs[row, column], ys[row, column], zs[row, column]
+            if not 0 < abs(x) + abs(y) + abs(z) < np.inf:
+                continue
+            points_m[count, 0], points_m[count, 1], points_m[count, 2] = x, y, z
+            if len(times):
+                if count == 0:
+                    origin = float(ticks[row, column])
+                times[count] = since = ticks[row, column] - origin
+                if not first <= since <= last:
+                    first, last = (since, last) if since < first else (first, since if since > last else np.inf)
+            count += 1
+    return count, origin, first, last

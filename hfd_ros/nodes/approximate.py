@@ -7,7 +7,7 @@ from message_filters import ApproximateTimeSynchronizer, SimpleFilter
 from rclpy.duration import Duration
 from rclpy.time import Time
 
-from hfd_ros.nodes.pairing import QUEUE_SIZE, NearnessLimit, OnPair, Picture, Stamped, Sweep
+from hfd_ros.rig.pairing import QUEUE_SIZE, NearnessLimit, OnPair, Picture, Stamped, Sweep
 
 
 class ApproximatePairer:
@@ -27,6 +27,11 @@ class ApproximatePairer:
 
     def add_sweep(self, sweep: Sweep) -> None:
         self._add(1, sweep)
+
+    def forget_after(self, stamp_ns: int) -> None:
+        for queue in self._synchronizer.queues:
+            for later_ns in [held_ns for held_ns in queue if held_ns > stamp_ns]:
+                del queue[later_ns]
 
     def _add(self, index: int, item: Stamped[Any]) -> None:
         # A full queue would evict its lowest stamp, which is every new message once a bag has looped.

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -26,6 +27,11 @@ def large_message_profile(environment: Mapping[str, str] = os.environ) -> Path:
     local = environment.get("ROS_LOCALHOST_ONLY") == "1"
     local |= environment.get("ROS_AUTOMATIC_DISCOVERY_RANGE") in ("LOCALHOST", "OFF")
     return config_file("fastdds_localhost.xml" if local else "fastdds.xml")
+
+
+def large_message_cure() -> str:
+    export = f"export {PROFILE_VARIABLES[0]}={shlex.quote(str(large_message_profile()))}"
+    return f"DDS drops large messages unless their publisher is started after `{export}`"
 
 
 def profile_environment(environment: Mapping[str, str] = os.environ) -> dict[str, str]:

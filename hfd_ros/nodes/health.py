@@ -1,13 +1,16 @@
 """What the completion node knows about its own state: rates, latency, drops and named problems."""
 
 import time
-from collections import Counter, deque
-from collections.abc import Callable
+import traceback
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from threading import RLock
 
 import numpy as np
 
-INPUTS = ("image", "camera_info", "points")
+from hfd_ros.errors import HfdError
+
 READY_FOR = "ready for"  # the key of the image size that the completer has warmed up on
 
 SILENCE_S = 3.0
@@ -15,24 +18,35 @@ _WINDOW_S = 5.0  # rates are averaged, a problem is shown, and its log line is h
 _MAX_EVENTS = 1000
 
 
+def explain(error: Exception) -> str:
+    """For the error that is being handled."""
+    return str(error) if isinstance(error, HfdError) else f"an internal error\n{traceback.format_exc()}"
+
+
 class Health:
     """Shared by the executor's thread and the worker's."""
 
-    def __init__(self, warn: Callable[[str], object], now_s: Callable[[], float] = time.monotonic) -> None:
-        self._warn, self._now_s = warn, now_s
+    def __init__(
+        self,
+        warn: Callable[[str], object],
+        now_s: Callable[[], float] = time.monotonic,
+        topic: Callable[[str], str] = str,
+    ) -> None:
+        """`topic` gives an input's name after remapping."""
+        self._warn, self.now_s, self.topic = warn, now_s, topic
         self._lock = RLock()
         self._started_s = now_s()
-        self._times_s = {name: deque[float](maxlen=_MAX_EVENTS) for name in (*INPUTS, "pairs", "depth")}
+        self._times_s: defaultdict[Hashable, deque[float]] = defaultdict(lambda: deque(maxlen=_MAX_EVENTS))
         self._latencies_s: deque[float] = deque(maxlen=100)
-        self._counts: Counter[str] = Counter()
+        self._counts: Counter[Hashable] = Counter()
         self._facts: dict[str, str] = {}
-        self._problems: dict[str, tuple[float, str]] = {}
-        self._logged_s: dict[str, float] = {}
+        self._problems: dict[Hashable, tuple[float, str]] = {}
+        self._logged_s: dict[Hashable, float] = {}
 
-    def tick(self, stream: str) -> None:
-        """Note one message of an input, one of the "pairs", or one "depth" image."""
+    def tick(self, stream: Hashable) -> None:
+        """Note one message of an input, one pair of two inputs, or one "depth" image."""
         with self._lock:
-            self._times_s[stream].append(self._now_s())
+            self._times_s[stream].append(self.now_s())
             self._counts[stream] += 1
 
     def published(self, latency_s: float) -> None:
@@ -49,36 +63,49 @@ class Health:
         with self._lock:
             self._facts[key] = str(value)
 
-    def problem(self, subject: str, text: str) -> None:
+    def problem(self, subject: Hashable, text: str | None) -> None:
         """Name a problem in the diagnostics and, at most once in a while for each subject, in the log."""
+        if text is None:
+            return
         with self._lock:
-            now_s = self._now_s()
+            now_s = self.now_s()
             self._problems[subject] = now_s, text
             if now_s - self._logged_s.get(subject, -np.inf) >= _WINDOW_S:
                 self._logged_s[subject] = now_s
                 self._warn(text)
 
-    def silent(self, stream: str) -> bool:
-        """Whether a stream has stopped or never started. One CameraInfo is enough."""
+    @contextmanager
+    def surviving(self, subject: Hashable, consequence: str) -> Iterator[None]:
+        """Count and name whatever goes wrong within: one bad frame must not cost a robot its depth."""
+        try:
+            yield
+        except Exception as error:
+            self.dropped("errors")
+            self.problem(subject, f"{consequence}: {explain(error)}")
+
+    def silent(self, stream: Hashable, once_is_enough: bool = False) -> bool:
+        """Whether a stream has stopped or never started."""
         with self._lock:
             times_s = self._times_s[stream]
-            if times_s and stream == "camera_info":
+            if times_s and once_is_enough:
                 return False
-            return self._now_s() - (times_s[-1] if times_s else self._started_s) > SILENCE_S
+            return self.now_s() - (times_s[-1] if times_s else self._started_s) > SILENCE_S
 
-    def unpaired(self) -> bool:
+    def unpaired(self, image: str, sweep: str) -> bool:
         """Whether images and sweeps both keep arriving without making a pair."""
         with self._lock:
-            return self.silent("pairs") and all(len(self._recent(name, SILENCE_S)) >= 3 for name in ("image", "points"))
+            return self.silent((image, sweep)) and all(
+                len(self._recent(name, SILENCE_S)) >= 3 for name in (image, sweep)
+            )
 
     def problems(self) -> list[str]:
         with self._lock:
-            return [text for seen_s, text in self._problems.values() if self._now_s() - seen_s < _WINDOW_S]
+            return [text for seen_s, text in self._problems.values() if self.now_s() - seen_s < _WINDOW_S]
 
-    def values(self) -> dict[str, str]:
+    def values(self, inputs: Iterable[str]) -> dict[str, str]:
         with self._lock:
             values = dict(self._facts)
-            for name in ("image", "points", "depth"):
+            for name in (*inputs, "depth"):
                 recent_s = self._recent(name, _WINDOW_S)
                 span_s = recent_s[-1] - recent_s[0] if recent_s else 0
                 values[f"{name} rate (Hz)"] = f"{(len(recent_s) - 1) / span_s if span_s else 0:.1f}"
@@ -88,6 +115,6 @@ class Health:
                 values["latency max (ms)"] = f"{latencies_s[-1] * 1e3:.1f}"
             return values | {f"dropped for {cause}": str(self._counts[cause]) for cause in ("overload", "errors")}
 
-    def _recent(self, stream: str, window_s: float) -> list[float]:
-        since_s = self._now_s() - window_s
+    def _recent(self, stream: Hashable, window_s: float) -> list[float]:
+        since_s = self.now_s() - window_s
         return [time_s for time_s in self._times_s[stream] if time_s > since_s]

@@ -52,13 +52,12 @@ def existing_path(context: LaunchContext, argument: str) -> str:
 
 def node_action(context: LaunchContext, executable: str, settings: dict[str, Any], params_file: str = "") -> Node:
     """One of this package's nodes, on the chosen topics and the large-message profile."""
-    # Without a type, launch would read a model folder named 2024 as a number.
-    typed = {name: ParameterValue(v, value_type=str) if isinstance(v, str) else v for name, v in settings.items()}
+    typed = {name: _typed(value) for name, value in settings.items()}
     return Node(
         package="hfd_ros",
         executable=executable,
         parameters=[params_file, typed] if params_file else [typed],
-        remappings=[(name, context.launch_configurations[name]) for name in _TOPICS],
+        remappings=[(name, context.launch_configurations.get(name, name)) for name in (*_TOPICS, "sparse_depth")],
         additional_env=profile_environment(context.environment),
         on_exit=stop_on_failure,
         output="screen",
@@ -70,6 +69,13 @@ def stop_on_failure(event: Any, context: LaunchContext) -> Shutdown | None:
     return Shutdown(reason=f"{event.process_name} failed") if failed else None
 
 
+def _typed(value: Any) -> Any:
+    """Without a type, launch would read a model folder named 2024 as a number, and join a list of names into one."""
+    if isinstance(value, tuple) and all(isinstance(item, str) for item in value):
+        return ParameterValue(list(value), value_type=list[str])
+    return ParameterValue(value, value_type=str) if isinstance(value, str) else value
+
+
 def _description(setting: Field[Any]) -> str:
     default = f" (empty: {str(setting.default).lower()})" if setting.default not in ("", ()) else ""
     return f"{setting.metadata['help']}{default}"
@@ -78,6 +84,8 @@ def _description(setting: Field[Any]) -> str:
 def _parsed(setting: Field[Any], text: str) -> Any:
     if isinstance(setting.default, str):
         return text
+    if setting.metadata.get("names"):
+        return tuple(name.strip(" '\"") for name in text.strip("[]").split(","))
     # Not YAML, which takes the 1e-05 that calibration tools print for text.
     try:
         value = json.loads(text.lower())

@@ -1,64 +1,102 @@
 """What the completion node publishes."""
 
+import re
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 
+from hfd_ros.arrays import Float64
 from hfd_ros.geometry.camera import Camera
+from hfd_ros.geometry.pose import inverse
 from hfd_ros.messages.camera_info import encode_camera_info
-from hfd_ros.messages.header import MakeMessage, Message
-from hfd_ros.messages.image import encode_image
+from hfd_ros.messages.header import Message
+from hfd_ros.messages.image import depth_in_mm, encode_image
+from hfd_ros.messages.kinds import CAMERA_INFO, IMAGE, POINT_CLOUD
 from hfd_ros.messages.point_cloud import encode_cloud
+from hfd_ros.messages.topic_names import namespace_of
 from hfd_ros.nodes.health import Health
+from hfd_ros.nodes.parameters import overridden_qos
 from hfd_ros.nodes.pipeline import Completed
-from hfd_ros.nodes.ros_messages import CAMERA_INFO, IMAGE, POINT_CLOUD, make_message, message_class
+from hfd_ros.nodes.ros_messages import make_message, message_class
+from hfd_ros.nodes.settings import OutputSettings
+from hfd_ros.nodes.topics import CameraTopics
 from hfd_ros.pictures import overlay_sweep
 
+AddFrame = Callable[[str, str, Float64], None]  # puts a parent, a child and the child's pose into static tf
+
 _HISTORY = 3  # reliable, as RViz asks, but short: a slow reader gets new frames, not old ones
-
-
-def _undistorted(camera: Camera) -> Camera:
-    return replace(camera, k=camera.intrinsics, distortion_model="plumb_bob", d=np.zeros(5))
-
-
-_Encode = Callable[[MakeMessage, Message, Completed], Message]
-
-# In order of urgency.
-_OUTPUTS: dict[str, tuple[str, _Encode]] = {
-    "hfd/depth/image": (IMAGE, lambda make, header, frame: encode_image(make, header, frame.depth_m)),
-    "hfd/depth/camera_info": (
-        CAMERA_INFO,
-        lambda make, header, frame: encode_camera_info(make, header, _undistorted(frame.camera)),
-    ),
-    "hfd/points": (POINT_CLOUD, lambda make, header, frame: encode_cloud(make, header, frame.cloud())),
-    "hfd/color/image": (IMAGE, lambda make, header, frame: encode_image(make, header, frame.rgb)),
-    "hfd/depth/confidence": (IMAGE, lambda make, header, frame: encode_image(make, header, frame.confidence)),
-    "hfd/overlay": (
-        IMAGE,
-        lambda make, header, frame: encode_image(make, header, overlay_sweep(frame.rgb, frame.sparse_depth_m)),
-    ),
+_KINDS = {  # in order of urgency
+    "depth/image": IMAGE,
+    "depth/camera_info": CAMERA_INFO,
+    "points": POINT_CLOUD,
+    "color/image": IMAGE,
+    "depth/confidence": IMAGE,
+    "overlay": IMAGE,
 }
 
 
 class Outputs:
-    def __init__(self, node: Node) -> None:
-        self._node = node
-        self._publishers = [
-            (node.create_publisher(message_class(kind), topic, _HISTORY), encode)
-            for topic, (kind, encode) in _OUTPUTS.items()
-        ]
-        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", _HISTORY)
+    """One camera's."""
+
+    def __init__(self, node: Node, topics: CameraTopics, settings: OutputSettings, add_frame: AddFrame | None) -> None:
+        self._node, self.settings, self._add_frame = node, settings, add_frame
+        # The two cameras of a stereo pair share a frame, but not a namespace.
+        self._frame_suffix = re.sub(r"\W", "_", namespace_of(node.resolve_topic_name(topics.image))) + "rectified"
+        names = {name: f"{topics.prefix}hfd/{name}" for name in _KINDS}
+        profiles = {name: overridden_qos(node, names[name], "publisher", QoSProfile(depth=_HISTORY)) for name in names}
+        self._publishers = {
+            name: node.create_publisher(message_class(_KINDS[name]), names[name], profiles[name]) for name in names
+        }
 
     def publish(self, header: Message, frame: Completed) -> None:
         """Build and send those outputs that someone subscribes to."""
-        for publisher, encode in self._publishers:
-            if publisher.get_subscription_count():
-                publisher.publish(encode(make_message, header, frame))
+        settings, (seen_from, camera) = self.settings, self._viewpoint(header, frame.camera)
 
-    def publish_health(self, health: Health) -> None:
+        def image(pixels: Any) -> Message:
+            return encode_image(make_message, seen_from, pixels)
+
+        builders: dict[str, Callable[[], Message]] = {
+            "depth/image": lambda: image(
+                depth_in_mm(frame.depth_m) if settings.depth_encoding == "16UC1" else frame.depth_m
+            ),
+            "depth/camera_info": lambda: encode_camera_info(make_message, seen_from, camera),
+            "points": lambda: encode_cloud(
+                make_message, header, frame.cloud(settings.cloud_stride, settings.cloud_max_depth_m or np.inf)
+            ),
+            "color/image": lambda: image(frame.rgb),
+            "depth/confidence": lambda: image(frame.confidence),
+            "overlay": lambda: image(overlay_sweep(frame.rgb, frame.sparse_depth_m)),
+        }
+        for name, publisher in self._publishers.items():
+            if publisher.get_subscription_count():
+                publisher.publish(builders[name]())
+
+    def close(self) -> None:
+        for publisher in self._publishers.values():
+            self._node.destroy_publisher(publisher)
+
+    def _viewpoint(self, header: Message, camera: Camera) -> tuple[Message, Camera]:
+        """RViz and depth_image_proc ignore R and P[3], so a camera that has them gets a frame in which it has none."""
+        if not (self._add_frame and camera.displaced):
+            return header, replace(camera, k=camera.intrinsics, distortion_model="plumb_bob", d=np.zeros(5))
+        parent, own = header.frame_id.lstrip("/"), copy(header)
+        own.frame_id = parent + self._frame_suffix
+        self._add_frame(parent, own.frame_id, inverse(camera.rectified_from_camera))
+        return own, Camera.pinhole(camera.width, camera.height, camera.intrinsics)
+
+
+class Diagnostics:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", _HISTORY)
+
+    def publish(self, health: Health, inputs: list[str]) -> None:
         problems = health.problems()
         level = DiagnosticStatus.ERROR if health.silent("depth") else DiagnosticStatus.WARN
         status = DiagnosticStatus(
@@ -66,8 +104,11 @@ class Outputs:
             name=f"{self._node.get_name()}: depth completion",
             message=" | ".join(problems) or "ok",
             hardware_id=self._node.get_fully_qualified_name(),
-            values=[KeyValue(key=key, value=value) for key, value in health.values().items()],
+            values=[KeyValue(key=key, value=value) for key, value in health.values(inputs).items()],
         )
         report = DiagnosticArray(status=[status])
         report.header.stamp = self._node.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+        self._publisher.publish(report)
+
+    def close(self) -> None:
+        self._node.destroy_publisher(self._publisher)

@@ -1,28 +1,110 @@
-"""ROS parameters from settings dataclasses."""
+"""ROS parameters from settings dataclasses, and the QoS overrides among them."""
 
 from array import array
-from dataclasses import fields
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import Field, fields
 from typing import Any
 
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 
 from hfd_ros.errors import HfdError
+from hfd_ros.nodes.settings import settings_from
+
+_QOS = "qos_overrides."
+_POLICIES: dict[str, dict[Any, Any]] = {
+    "reliability": {"reliable": ReliabilityPolicy.RELIABLE, "best_effort": ReliabilityPolicy.BEST_EFFORT},
+    "durability": {"volatile": DurabilityPolicy.VOLATILE, "transient_local": DurabilityPolicy.TRANSIENT_LOCAL},
+    "history": {"keep_last": HistoryPolicy.KEEP_LAST, "keep_all": HistoryPolicy.KEEP_ALL},
+    "depth": {depth: depth for depth in range(1, 1001)},
+}
 
 
-def declare_parameters(node: Node, *kinds: Any) -> dict[str, Any]:
-    """Declare a read-only parameter for each field of these dataclasses, and return the values that are set."""
-    values = {}
-    for setting in (setting for kind in kinds for setting in fields(kind)):
-        # Typed loosely because `settings_from` converts, and says more than rclpy does when it cannot.
-        descriptor = ParameterDescriptor(description=setting.metadata["help"], read_only=True, dynamic_typing=True)
-        default = None if setting.default == () else setting.default  # ROS has no empty list
-        value = node.declare_parameter(setting.name, default, descriptor).value
-        if value is not None:
-            values[setting.name] = list(value) if isinstance(value, array) else value
+def declare_parameters(node: Node, *kinds: Any, live: Collection[str] = ()) -> dict[str, Any]:
+    """Declare a parameter for each field of these dataclasses, read-only unless `live`, and return the set values."""
+    settings = {setting.name: setting for kind in kinds for setting in fields(kind)}
     # rclpy ignores a misspelt name, and has no public way to list those that it was given.
-    given = node._parameter_overrides
-    if unknown := [name for name in given if not node.has_parameter(name) and not name.startswith("qos_overrides.")]:
-        known = ", ".join(setting.name for kind in kinds for setting in fields(kind))
-        raise HfdError(f"there is no parameter {', '.join(unknown)}; the parameters are {known}")
+    given = {name: _plain(parameter.value) for name, parameter in node._parameter_overrides.items()}
+    if unknown := [
+        name for name in given if not (name in settings or node.has_parameter(name) or name.startswith(_QOS))
+    ]:
+        raise HfdError(f"there is no parameter {', '.join(unknown)}; the parameters are {', '.join(settings)}")
+    # Before rclpy's own checks, which say less.
+    for name, setting in settings.items():
+        if name in given and setting.metadata.get("limits"):
+            settings_from(next(kind for kind in kinds if setting in fields(kind)), given)
+    values = {}
+    for name, setting in settings.items():
+        default = None if setting.default == () else setting.default  # ROS has no empty list
+        value = node.declare_parameter(name, default, _descriptor(setting, name in live)).value
+        if value is not None:
+            values[name] = _plain(value)
+    for name in (name for name in given if name.startswith(_QOS)):
+        _policy(name, given[name])
+        node.declare_parameter(name, given[name], ParameterDescriptor(description="QoS override", read_only=True))
     return values
+
+
+def follow_parameters(
+    node: Node, kinds: Sequence[Any], values: dict[str, Any], apply: Callable[[dict[str, Any]], None]
+) -> None:
+    """Check the values, and call `apply` with all of them after each change that is valid. Refuse the others."""
+
+    def check(values: dict[str, Any]) -> None:
+        for kind in kinds:
+            settings_from(kind, values)
+
+    def on_set(parameters: list[Any]) -> Any:
+        nonlocal values
+        changed = values | {parameter.name: _plain(parameter.value) for parameter in parameters}
+        try:
+            check(changed)
+        except HfdError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        apply(values := changed)
+        return SetParametersResult(successful=True)
+
+    check(values)
+    node.add_on_set_parameters_callback(on_set)
+
+
+def overridden_qos(node: Node, topic: str, entity: str, profile: QoSProfile) -> QoSProfile:
+    """The profile with ROS's `qos_overrides.<topic>.<publisher or subscription>.<policy>` parameters applied.
+
+    rclpy's own support would fix every policy at its first value, and a subscription could no longer follow.
+    """
+    prefix = f"{_QOS}{node.resolve_topic_name(topic)}.{entity}"
+    for policy, parameter in node.get_parameters_by_prefix(prefix).items():
+        setattr(profile, policy, _policy(parameter.name, parameter.value))
+    return profile
+
+
+def _policy(name: str, value: Any) -> Any:
+    *_, entity, policy = name.split(".")
+    if entity not in ("publisher", "subscription") or policy not in _POLICIES:
+        raise HfdError(
+            f"there is no parameter {name}; use {_QOS}TOPIC.publisher or .subscription, then .{', .'.join(_POLICIES)}"
+        )
+    if not isinstance(value, str | int) or value not in _POLICIES[policy]:
+        raise HfdError(
+            f"{name} is {value!r}; use {'1 to 1000' if policy == 'depth' else ' or '.join(_POLICIES[policy])}"
+        )
+    return _POLICIES[policy][value]
+
+
+def _descriptor(setting: Field[Any], live: bool) -> Any:
+    # Typed loosely because `settings_from` converts, and says more than rclpy does when it cannot.
+    descriptor = ParameterDescriptor(description=setting.metadata["help"], read_only=not live, dynamic_typing=True)
+    descriptor.additional_constraints = " or ".join(setting.metadata.get("choices", ()))
+    if limits := setting.metadata.get("limits"):
+        low, high = map(type(setting.default), limits)
+        if isinstance(low, float):
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        else:
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+    return descriptor
+
+
+def _plain(value: Any) -> Any:
+    return list(value) if isinstance(value, array) else value

@@ -1,64 +1,81 @@
-"""One paired image and sweep to depth, without ROS."""
+"""One camera's image and its sweeps to depth, without ROS."""
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import cast
 
+import cv2
 import numpy as np
 
-from hfd_ros.arrays import Float32, Float64, UInt8
+from hfd_ros.arrays import Float32, Mask, UInt8
 from hfd_ros.completer import DepthCompleter
 from hfd_ros.geometry.camera import Camera
 from hfd_ros.geometry.cloud import Cloud, colored_cloud
-from hfd_ros.geometry.projection import project
+from hfd_ros.geometry.mask import body_pixels
+from hfd_ros.geometry.pose import inverse
+from hfd_ros.geometry.projection import project, project_points, rasterize
+from hfd_ros.geometry.scan import Scan, deskew
+from hfd_ros.messages.header import Message
 from hfd_ros.messages.image import decode_image
-from hfd_ros.nodes.pairing import Picture, Sweep
+from hfd_ros.nodes.placement import Placed
 
 
 @dataclass(frozen=True, eq=False)
 class Completed:
-    """All on the rectified image's pixels."""
+    """All on the rectified image's pixels, at the working size."""
 
     camera: Camera
     rgb: UInt8
     sparse_depth_m: Float32
-    points_in_view: int  # pixels that hold a return
+    points_in_view: int
     depth_m: Float32
     confidence: Float32
 
-    def cloud(self) -> Cloud:
+    def cloud(self, stride: int = 1, max_depth_m: float = np.inf) -> Cloud:
         """In the image's frame, which for a stereo pair's second camera is not where the depth is seen from."""
-        camera_from_rectified = np.linalg.inv(self.camera.rectified_from_camera).astype(np.float64)
-        return colored_cloud(self.depth_m, self.rgb, self.camera.intrinsics, camera_from_rectified)
+        camera_from_rectified = inverse(self.camera.rectified_from_camera)
+        return colored_cloud(self.depth_m, self.rgb, self.camera.intrinsics, camera_from_rectified, stride, max_depth_m)
 
 
 class Pipeline:
-    def __init__(self, completer: DepthCompleter) -> None:
-        self._completer = completer
-        # A fitted camera keeps its rectification maps, and one sweep may serve several images.
-        self._fitted = lru_cache(maxsize=1)(Camera.fitted)
-        self._projected = lru_cache(maxsize=1)(_project)
+    """Cameras may share the completer."""
+
+    def __init__(self, completer: DepthCompleter, working_width: int = 0, mask: UInt8 | None = None) -> None:
+        self._completer, self._working_width, self._mask = completer, working_width, mask
+        self._lens = lru_cache(maxsize=1)(self._make_lens)  # a camera keeps its rectification maps
         # Numba compiles or loads a kernel at its first call, which must not be a frame's.
-        speck = Camera.pinhole(2, 2, np.eye(3))
-        depth_m = project(np.ones((1, 3), np.float32), np.eye(4), speck)
+        speck, scan = (
+            Camera.pinhole(2, 2, np.eye(3)),
+            Scan(np.ones((1, 3), np.float32), np.ones(1, np.float32), (0.0, 1.0)),
+        )
+        depth_m = project(deskew(scan, np.array([np.eye(4)] * 2)), np.eye(4), speck)
         colored_cloud(depth_m, np.zeros((2, 2, 3), np.uint8), speck.intrinsics)
 
-    def warm_up(self, camera: Camera) -> None:
+    def warm_up(self, camera: Camera, rectify: bool) -> None:
         """Compile and allocate all that a frame of this camera needs."""
+        camera, _ = self._lens(camera, camera.width, camera.height, rectify)
         self._completer.warm_up(camera.height, camera.width)
-        camera.rectify(np.zeros((camera.height, camera.width, 3), np.uint8))
+        if rectify:
+            camera.rectify(np.zeros((camera.height, camera.width, 3), np.uint8))
 
-    def complete(
-        self, image: Picture, sweep: Sweep, camera: Camera, camera_from_lidar: Float64, rectify: bool
-    ) -> Completed:
-        rgb = decode_image(image.content)
-        camera = self._fitted(camera, rgb.shape[1], rgb.shape[0])
+    def complete(self, image: Message, sweeps: list[Placed], camera: Camera, rectify: bool) -> Completed:
+        rgb = decode_image(image)
+        camera, body = self._lens(camera, rgb.shape[1], rgb.shape[0], rectify)
+        if camera.width != rgb.shape[1]:
+            rgb = cast(UInt8, cv2.resize(rgb, (camera.width, camera.height), interpolation=cv2.INTER_AREA))
         if rectify:
             rgb = camera.rectify(rgb)
-        sparse_depth_m, points_in_view = self._projected(sweep, tuple(camera_from_lidar.flat), camera)
+        uvz = np.concatenate([project_points(sweep.points_m, sweep.camera_from_lidar, camera)[0] for sweep in sweeps])
+        sparse_depth_m = rasterize(uvz, camera.height, camera.width)
+        if body is not None:
+            sparse_depth_m[body] = 0  # or returns from the body would spread to the scene beside it
         result = self._completer.complete(rgb, sparse_depth_m, camera.intrinsics)
-        return Completed(camera, rgb, sparse_depth_m, points_in_view, result.depth, result.confidence)
+        if body is not None:
+            result.depth[body], result.confidence[body] = np.nan, 0
+        return Completed(camera, rgb, sparse_depth_m, len(uvz), result.depth, result.confidence)
 
-
-def _project(sweep: Sweep, camera_from_lidar: tuple[float, ...], camera: Camera) -> tuple[Float32, int]:
-    sparse_depth_m = project(sweep.content, np.reshape(camera_from_lidar, (4, 4)), camera)
-    return sparse_depth_m, int(np.count_nonzero(sparse_depth_m > 0))
+    def _make_lens(self, camera: Camera, width: int, height: int, rectify: bool) -> tuple[Camera, Mask | None]:
+        camera = camera.fitted(width, height)
+        if 0 < self._working_width < width:
+            camera = camera.fitted(self._working_width, max(1, round(height * self._working_width / width)))
+        return camera, None if self._mask is None else body_pixels(self._mask, camera, rectify)

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import rclpy
 from rclpy.node import Node
@@ -22,16 +23,16 @@ _STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
-def run_node(name: str, serve: Callable[[Node, Running], None]) -> int:
+def run_node(name: str, serve: Callable[[Any, Running], None], kind: type[Node] = Node) -> int:
     """Call `serve(node, running)`, which returns once `running()` is false. The result is the exit status."""
     signals: list[int] = []
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda received, _: signals.append(received))
-    _reuse_large_buffers()
+    reuse_large_buffers()
     os.environ.update(profile_environment())
     # rclpy's own handler would end the context under a thread that is still publishing.
     rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
-    node = Node(name)
+    node = kind(name)
     logger = logging.getLogger("hfd_ros")
     logger.addHandler(_RosLog(node))
     logger.setLevel(logging.INFO)
@@ -59,7 +60,7 @@ def needs_full_ros(alternative: str) -> Iterator[None]:
         raise HfdError(f"{error.name} is not installed; source a full ROS 2, or {alternative}") from error
 
 
-def _reuse_large_buffers() -> None:
+def reuse_large_buffers() -> None:
     """glibc returns each freed image and cloud to the kernel, and faulting one in again costs more than filling it."""
     if platform.libc_ver()[0] == "glibc":
         for option, value in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20), (_M_ARENA_MAX, 1)):

@@ -6,11 +6,9 @@ from importlib import import_module
 from typing import Any
 
 from hfd_ros.messages.header import Message
+from hfd_ros.messages.kinds import CAMERA_INFO, IMAGE, POINT_CLOUD
 
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
+__all__ = ["CAMERA_INFO", "IMAGE", "POINT_CLOUD", "make_message", "message_class"]
 
 
 @cache

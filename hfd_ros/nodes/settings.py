@@ -1,17 +1,27 @@
 """The nodes' own settings. ROS parameters and launch arguments are derived from these fields."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
 from hfd_ros.errors import HfdError
+from hfd_ros.messages.topic_names import namespace_of
+from hfd_ros.settings import CompleterSettings
 
 Settings = TypeVar("Settings")
+
+MAX_SENSORS = 16  # cameras, and LiDARs
+_TOPIC = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
 def _setting(default: Any, help: str, choices: tuple[str, ...] = (), limits: tuple[float, float] | None = None) -> Any:
     return field(default=default, metadata={"help": help, "choices": choices, "limits": limits})
+
+
+def _names(help: str) -> Any:
+    return field(default=(), metadata={"help": help, "choices": (), "limits": None, "names": True})
 
 
 @dataclass(frozen=True)
@@ -33,29 +43,88 @@ class _Checked:
 class InputSettings(_Checked):
     sync: str = _setting(
         "approximate",
-        "approximate pairs through message_filters; camera needs no such package and can run at the camera's rate",
+        "approximate pairs through message_filters; camera completes every image, where tf has the motion",
         choices=("approximate", "camera"),
     )
-    assume_static: bool = _setting(False, "with sync:=camera, complete every image from the newest sweep")
+    assume_static: bool = _setting(False, "with sync:=camera, complete every image although no motion is known")
     extrinsic: tuple[float, ...] = _setting(
-        (), "[x, y, z, qx, qy, qz, qw], the LiDAR's pose in the camera's optical frame; unset, tf supplies it"
+        (),
+        "[x, y, z, qx, qy, qz, qw], the LiDAR's pose in the camera's optical frame, for each LiDAR of each camera; "
+        "unset, tf supplies it",
     )
     max_skew_s: float = _setting(0.06, "the most that a sweep and its nearest image may differ", limits=(1e-3, 10))
-    max_sweep_age_s: float = _setting(0.3, "with assume_static, older sweeps yield no depth", limits=(1e-3, 3600))
+    max_sweep_age_s: float = _setting(0.3, "an older sweep yields no depth", limits=(1e-3, 3600))
     time_offset: float = _setting(0.0, "seconds added to each sweep's stamp", limits=(-(2**31), 2**31))
     rectify: str = _setting(
         "auto",
         "always, never, or auto: unless the image topic is named as rectified, like image_rect_color",
         choices=("auto", "always", "never"),
     )
+    odom_frame: str = _setting(
+        "auto", "the tf frame in which motion is measured; auto takes odom if tf is read, and none ignores motion"
+    )
+    deskew: bool = _setting(True, "move each point by its own time; turn it off if the driver already does")
+    cameras: tuple[str, ...] = _names(
+        "several cameras' image topics, in place of image; each has a namespace of its own"
+    )
+    lidars: tuple[str, ...] = _names("several LiDARs' topics, in place of points; their sweeps are merged")
+    input: str = _setting(
+        "points",
+        "what gives range: a cloud, or a sparse depth image beside each camera",
+        choices=("points", "sparse_depth"),
+    )
+    masks: tuple[str, ...] = _names("for each camera a picture that is black on the robot's body, or an empty name")
+    working_width: int = _setting(
+        0, "scale wider images down to this, and publish at it; 0 keeps all", limits=(0, 8192)
+    )
+    check_mount: bool = _setting(True, "warn of an extrinsic that looks inverted, or not optical")
+
+    @property
+    def reads_tf(self) -> bool:
+        return (self.input == "points" and not self.extrinsic) or self.odom_frame not in ("auto", "none")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.assume_static and self.sync != "camera":
             raise HfdError(f"assume_static is true but sync is {self.sync!r}; it applies to sync:=camera only")
-        pose = self.extrinsic
-        if pose and not (len(pose) == 7 and math.isfinite(sum(pose)) and abs(math.hypot(*pose[3:]) - 1) < 0.01):
-            raise HfdError(f"extrinsic is {list(pose)}; give [x, y, z, qx, qy, qz, qw] with a quaternion of length 1")
+        for name, topics in (("cameras", self.cameras), ("lidars", self.lidars)):
+            if len(topics) > MAX_SENSORS or len(set(topics)) < len(topics) or not all(map(_TOPIC.fullmatch, topics)):
+                raise HfdError(f"{name} is {list(topics)}; give up to {MAX_SENSORS} different topics")
+        if len(set(map(namespace_of, self.cameras))) < len(self.cameras):
+            raise HfdError(f"cameras is {list(self.cameras)}; each needs a namespace of its own, for its camera_info")
+        cameras, lidars = len(self.cameras) or 1, len(self.lidars) or 1
+        if len(self.masks) not in (0, cameras):
+            raise HfdError(f"masks is {list(self.masks)}; give one for each of the {cameras} cameras, '' for none")
+        if self.input != "points" and (self.lidars or self.extrinsic):
+            raise HfdError(f"input is {self.input}, which is aligned with the image; leave out lidars and extrinsic")
+        poses = [self.extrinsic[at : at + 7] for at in range(0, len(self.extrinsic), 7)]
+        if len(self.extrinsic) not in (0, 7 * cameras * lidars) or not all(
+            math.isfinite(sum(pose)) and abs(math.hypot(*pose[3:]) - 1) < 0.01 for pose in poses
+        ):
+            each = f", for each of {lidars} LiDARs of each of {cameras} cameras" if cameras * lidars > 1 else ""
+            raise HfdError(
+                f"extrinsic is {list(self.extrinsic)}; give [x, y, z, qx, qy, qz, qw] "
+                f"with a quaternion of length 1{each}"
+            )
+
+
+@dataclass(frozen=True)
+class OutputSettings(_Checked):
+    depth_encoding: str = _setting(
+        "32FC1", "32FC1 is metres; 16UC1 is millimetres, with 0 for none and beyond 65.5 m", choices=("32FC1", "16UC1")
+    )
+    cloud_stride: int = _setting(1, "the cloud takes one pixel in so many, along rows and columns", limits=(1, 64))
+    cloud_max_depth_m: float = _setting(0.0, "the cloud ends at this depth; 0 sets no end", limits=(0, 10_000))
+
+
+@dataclass(frozen=True)
+class LifecycleSettings(_Checked):
+    autostart: bool = _setting(True, "configure and activate at once, without a lifecycle manager")
+
+
+COMPLETION_SETTINGS = CompleterSettings, InputSettings, OutputSettings, LifecycleSettings
+# These may change while the node runs.
+LIVE = ("min_confidence", "max_skew_s", "max_sweep_age_s", "time_offset", "cloud_stride", "cloud_max_depth_m")
 
 
 @dataclass(frozen=True)
@@ -78,9 +147,14 @@ def settings_from(kind: type[Settings], values: Mapping[str, Any]) -> Settings:
 def converted(setting: Field[Any], value: Any) -> Any:
     """The value in the setting's type. YAML, and so ROS, reads `rate:=2` and `camera:=2` as integers."""
     wanted = type(setting.default)
+    if setting.metadata.get("names"):
+        names = [value] if isinstance(value, str) else value
+        if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+            return tuple(names)
+        raise HfdError(f"{setting.name} is {value!r}; use a list of names")
     if type(value) is wanted or (type(value) is int and wanted in (float, str)):
         return wanted(value)
     if wanted is tuple and isinstance(value, list) and all(type(item) in (int, float) for item in value):
         return tuple(map(float, value))
-    names = {bool: "true or false", float: "a number", int: "a whole number", str: "text", tuple: "a list of numbers"}
-    raise HfdError(f"{setting.name} is {value!r}; use {names[wanted]}")
+    words = {bool: "true or false", float: "a number", int: "a whole number", str: "text", tuple: "a list of numbers"}
+    raise HfdError(f"{setting.name} is {value!r}; use {words[wanted]}")

@@ -9,10 +9,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 
 from hfd_ros.messages.header import Message
-from hfd_ros.nodes.dds import PROFILE_VARIABLES, large_message_profile
-from hfd_ros.nodes.ros_messages import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, message_class
+from hfd_ros.messages.kinds import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, TF
+from hfd_ros.nodes.dds import large_message_cure
+from hfd_ros.nodes.parameters import overridden_qos
+from hfd_ros.nodes.ros_messages import message_class
 
 _DEPTH = 5  # callbacks only hand messages on, so nothing ages here
+_TF_DEPTH = 100  # as in tf2_ros: every static link may have a publisher of its own
 
 logger = logging.getLogger("hfd_ros")
 
@@ -30,7 +33,11 @@ class FollowingSubscription:
     It starts reliable, so that a reliable publisher that comes later loses none of its first messages.
     """
 
-    def __init__(self, node: Node, name: str, kind: str, callback: Callable[[Message], None]) -> None:
+    def __init__(
+        self, node: Node, name: str, kind: str, callback: Callable[[Message], None], raw: bool = False
+    ) -> None:
+        """With `raw`, the callback gets each message's bytes."""
+        self._raw = raw
         self._node, self._name, self._callback = node, name, callback
         topic = node.resolve_topic_name(name)
         self._options = [(topic, kind)]
@@ -59,13 +66,15 @@ class FollowingSubscription:
                 "reading %s as %s, %s", self.topic, choice.kind, "reliable" if choice.reliable else "best effort"
             )
 
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
     def explain_silence(self) -> str:
         if self._offered():
             text = f"{self.topic} has a publisher, but nothing arrives"
             if self._choice.kind == CAMERA_INFO:
                 return f"{text}; if it sends its calibration only once, restart it"
-            export = f"export {PROFILE_VARIABLES[0]}={large_message_profile()}"
-            return f"{text}; if it is sending, DDS drops its large messages, so start it after `{export}`"
+            return f"{text}; if it is sending: {large_message_cure()}"
         kinds = {kind for _, kind in self._options}
         graph = self._node.get_topic_names_and_types()
         own = {topic for topic, _ in self._node.get_publisher_names_and_types_by_node(*self._node_name())}
@@ -79,7 +88,8 @@ class FollowingSubscription:
         ]
         wrong = sorted({info.topic_type for info in self._node.get_publishers_info_by_topic(self.topic)})
         found = f"carries {', '.join(wrong)}, not {self._choice.kind}" if wrong else "has no publisher"
-        cure = f"set {self._name}:= to one of {', '.join(fitting)}" if fitting else "no other topic has that type"
+        how = "give" if "/" in self._name else f"set {self._name}:= to"
+        cure = f"{how} one of {', '.join(fitting)}" if fitting else "no other topic has that type"
         return f"{self.topic} {found}; {cure}"
 
     def _node_name(self) -> tuple[str, str]:
@@ -92,16 +102,19 @@ class FollowingSubscription:
                 reliable = all(offer.reliability == ReliabilityPolicy.RELIABLE for offer in offers)
                 latched = all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers)
                 # An old calibration still holds; an old image or sweep does not.
-                return _Choice(topic, kind, reliable, latched and kind == CAMERA_INFO)
+                return _Choice(topic, kind, reliable, latched and kind in (CAMERA_INFO, TF))
         return None
 
     def _subscribe(self) -> Any:
         topic, kind, reliable, latched = self._choice
         qos = QoSProfile(
-            depth=_DEPTH,
+            depth=_TF_DEPTH if kind == TF else _DEPTH,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
+        qos = overridden_qos(self._node, topic, "subscription", qos)
         # The default callback warns of incompatible publishers, which `follow` is about to match.
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return self._node.create_subscription(message_class(kind), topic, self._callback, qos, event_callbacks=quiet)
+        return self._node.create_subscription(
+            message_class(kind), topic, self._callback, qos, event_callbacks=quiet, raw=self._raw
+        )

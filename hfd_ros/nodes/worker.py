@@ -1,6 +1,6 @@
 """Slow work off the executor's thread, where the newest job wins."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from threading import Condition, Thread
 from typing import Generic, TypeVar
 
@@ -8,31 +8,31 @@ Job = TypeVar("Job")
 
 
 class NewestWorker(Generic[Job]):
-    """Runs `work` on a thread of its own. At most one job waits, so delay and memory stay flat under overload."""
+    """Runs `work` on a thread of its own. One job waits for each key, and keys take turns, so delay stays flat."""
 
     def __init__(self, work: Callable[[Job], None]) -> None:
         self._work = work
-        self._waiting: Job | None = None
+        self._waiting: dict[Hashable, Job] = {}
         self._closed = False
         self._changed = Condition()
         self._thread = Thread(target=self._run, name="hfd-worker", daemon=True)
         self._thread.start()
 
-    def submit(self, job: Job) -> Job | None:
-        """Make this the next job, and return the one that it displaces."""
+    def submit(self, job: Job, key: Hashable = None) -> Job | None:
+        """Make this the key's next job, and return the one that it displaces."""
         with self._changed:
-            displaced, self._waiting = self._waiting, job
+            displaced, self._waiting[key] = self._waiting.get(key), job
             self._changed.notify()
         return displaced
 
-    def submit_if_free(self, job: Job) -> None:
-        """Make this the next job, unless another waits."""
+    def submit_if_free(self, job: Job, key: Hashable = None) -> None:
+        """Make this the key's next job, unless another waits."""
         with self._changed:
-            if self._waiting is None:
-                self.submit(job)
+            self._waiting.setdefault(key, job)
+            self._changed.notify()
 
     def close(self) -> None:
-        """Finish the running job and forget the waiting one."""
+        """Finish the running job and forget the waiting ones."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -44,6 +44,5 @@ class NewestWorker(Generic[Job]):
 
     def _next(self) -> Job | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or self._waiting is not None)
-            job, self._waiting = self._waiting, None
-            return None if self._closed else job
+            self._changed.wait_for(lambda: self._closed or self._waiting)
+            return None if self._closed else self._waiting.pop(next(iter(self._waiting)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from hfd_ros.arrays import Float32, Float64, UInt8
 from hfd_ros.errors import HfdError
 from hfd_ros.geometry.camera import Camera
+from hfd_ros.geometry.pose import inverse
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,13 @@ class View:
     camera: Camera
     camera_from_lidar: Float64  # (4, 4)
     truth_m: Float32 | None = None  # (H, W) along optical z; 0 where unknown, inf for the sky
+    # (4, 4) the part of `camera_from_lidar` that is the rig's motion from the sweep's time to the image's
+    shift: Float64 | None = field(default=None, kw_only=True)
+
+    @property
+    def mount(self) -> Float64:
+        """(4, 4) camera from LiDAR at one instant, as tf holds it."""
+        return self.camera_from_lidar if self.shift is None else self.camera_from_lidar @ inverse(self.shift)
 
     @property
     def rectified_from_lidar(self) -> Float64:
@@ -30,10 +38,9 @@ class View:
 
     def as_pinhole(self, name: str, rectified_rgb: UInt8) -> "View":
         """This view with its rectified image. Where rectifying turns or shifts the frame, it gets one of its own."""
-        moved = not np.allclose(self.camera.rectified_from_camera, np.eye(4))
         return replace(
             self,
-            frame_id=f"{name}_rectified" if moved else self.frame_id,
+            frame_id=f"{name}_rectified" if self.camera.displaced else self.frame_id,
             rgb=rectified_rgb,
             camera=Camera.pinhole(self.camera.width, self.camera.height, self.camera.intrinsics),
             camera_from_lidar=self.rectified_from_lidar,

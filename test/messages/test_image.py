@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
 from hfd_ros import HfdError
-from hfd_ros.messages.image import check_image, decode_depth, decode_image, encode_image, named_rectified
+from hfd_ros.messages.image import check_image, decode_depth, decode_image, encode_image
+from hfd_ros.messages.topic_names import named_rectified
 
 Y, U, V = 81, 90, 240  # red in BT.601
 # The smallest tile of a pure red picture.

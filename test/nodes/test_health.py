@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from hfd_ros.nodes.health import INPUTS, Health
+from hfd_ros.nodes.health import Health
 
 
 @pytest.fixture
@@ -29,18 +29,19 @@ def test_a_repeated_problem_is_logged_seldom_and_clears_by_itself(world):
 
 
 def test_an_input_that_stops_is_silent_but_one_calibration_is_enough(world):
-    assert not any(map(world.health.silent, INPUTS))
-    run(world, 1, *INPUTS)
+    assert not world.health.silent("points")
+    run(world, 1, "image", "points", "camera_info")
     run(world, 4, "image")
-    assert [name for name in INPUTS if world.health.silent(name)] == ["points"]
-    assert not world.health.unpaired()
+    assert [world.health.silent(name) for name in ("image", "points")] == [False, True]
+    assert not world.health.silent("camera_info", once_is_enough=True)
+    assert not world.health.unpaired("image", "points")
 
 
 def test_inputs_that_flow_without_pairs_are_noticed(world):
     run(world, 4, "image", "points")
-    assert world.health.unpaired()
-    run(world, 1, "image", "points", "pairs")
-    assert not world.health.unpaired()
+    assert world.health.unpaired("image", "points")
+    run(world, 1, "image", "points", ("image", "points"))
+    assert not world.health.unpaired("image", "points")
 
 
 def test_rates_latency_and_drops_are_reported(world):
@@ -56,4 +57,4 @@ def test_rates_latency_and_drops_are_reported(world):
         "latency max (ms)": "90.0",
         "dropped for overload": "1",
     }
-    assert expected.items() <= world.health.values().items()
+    assert expected.items() <= world.health.values(["image", "points"]).items()

@@ -1,15 +1,19 @@
 import pytest
 
-from hfd_ros.nodes.pairing import EveryImagePairer, NearestImagePairer, Stamped
+from hfd_ros.rig.pairing import EveryImagePairer, NearestImagePairer, Stamped
 
 MS = 1_000_000
 IMAGES_MS = [round(index * 100 / 3) for index in range(60)]
 
 
-@pytest.fixture(params=["camera", pytest.param("approximate", marks=pytest.mark.full_ros)])
+def camera_rate(movable):
+    return lambda skew_ns, on_pair: EveryImagePairer(skew_ns, 300 * MS, lambda image, sweep: movable, on_pair)
+
+
+@pytest.fixture(params=["bag", "camera", pytest.param("approximate", marks=pytest.mark.full_ros)])
 def nearest(request):
-    if request.param == "camera":
-        return NearestImagePairer
+    if request.param != "approximate":
+        return NearestImagePairer if request.param == "bag" else camera_rate(movable=False)
     from hfd_ros.nodes.approximate import ApproximatePairer
 
     return ApproximatePairer
@@ -49,6 +53,20 @@ def test_clocks_that_differ_pair_nothing(nearest):
     assert play(nearest, IMAGES_MS, range(37_000, 39_000, 100), -37_000) == []
 
 
-def test_a_static_rig_completes_every_image_until_the_sweep_is_stale():
-    pairs = play(EveryImagePairer, IMAGES_MS, [0, 100], sweep_delay_ms=5, limit_ms=300)
+def test_with_motion_every_image_is_completed_until_the_sweep_is_stale():
+    pairs = play(camera_rate(movable=True), IMAGES_MS, [0, 100], sweep_delay_ms=5)
     assert pairs == [(ms, 0 if ms <= 100 else 100) for ms in IMAGES_MS if ms <= 400]
+
+
+def test_with_motion_every_lap_completes_every_image_once():
+    pairs = play(camera_rate(movable=True), IMAGES_MS, range(0, 2000, 100), sweep_delay_ms=5, laps=3)
+    assert [image_ms for image_ms, _ in pairs] == IMAGES_MS * 3
+
+
+def test_one_late_sweep_does_not_displace_the_newest():
+    pairs = []
+    pairer = camera_rate(movable=True)(60 * MS, lambda image, sweep: pairs.append(sweep.content))
+    for ms in (5000, 1000):
+        pairer.add_sweep(Stamped(ms * MS, "frame", ms))
+    pairer.add_image(Stamped(5090 * MS, "frame", 5090))
+    assert pairs == [5000]

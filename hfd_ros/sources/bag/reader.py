@@ -46,6 +46,13 @@ class Bag:
                 break
         return found
 
+    @property
+    def playable(self) -> bool:
+        """Whether rosbag2 can read it too."""
+        described = self.path.is_file() or (self.path / "metadata.yaml").is_file()
+        whole = all(file.indexed and not file.damage for file in self._files)
+        return described and whole and all(topic.encoding == "cdr" for topic in self.counts)
+
     def listing(self) -> str:
         return ", ".join(f"{topic.name} ({count} {topic.kind})" for topic, count in sorted(self.counts.items()))
 
@@ -56,11 +63,11 @@ class _File:
         formats: dict[str, Storage] = {".mcap": mcap_file, ".db3": sqlite_file}
         self._storage = formats.get(Path(plain_name(path)).suffix, ros1_file)
         self._plain = self._unpacked() if path.suffix == COMPRESSED else path
-        self._indexed = True
+        self.indexed = True
         try:
             self.counts = Counter(self._storage.counts(self._plain))
         except Exception:  # a recording that was cut off has no index
-            self._indexed = False
+            self.indexed = False
             self.counts = Counter(record.topic for record in self._while_whole(self._storage.scanned(self._plain)))
             if self.counts and not self.damage:
                 _log.warning(
@@ -68,7 +75,7 @@ class _File:
                 )
 
     def records(self, topics: Collection[Topic]) -> Iterator[Record]:
-        records = self._storage.indexed(self._plain, topics) if self._indexed else self._storage.scanned(self._plain)
+        records = self._storage.indexed(self._plain, topics) if self.indexed else self._storage.scanned(self._plain)
         return (record for record in self._while_whole(records) if record.topic in topics)
 
     def _while_whole(self, records: Iterator[Record]) -> Iterator[Record]:

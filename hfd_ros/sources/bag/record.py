@@ -12,6 +12,10 @@ class Topic(NamedTuple):
     kind: str  # such as sensor_msgs/msg/Image
     encoding: str  # cdr or ros1
 
+    @property
+    def static(self) -> bool:
+        return self.name.endswith("tf_static")
+
     @classmethod
     def of(cls, name: str, kind: str, encoding: str) -> "Topic":
         """With ROS 2's spelling: a leading slash, and /msg/ in the type."""

@@ -25,6 +25,15 @@ class BagSettings:
         default=0.06, metadata={"help": "the most that a sweep and its image may differ", "metavar": "SECONDS"}
     )
 
+    odom_frame: str = field(
+        default="auto",
+        metadata={
+            "help": "the tf frame in which motion is measured; none leaves sweeps as they are",
+            "metavar": "FRAME",
+        },
+    )
+    deskew: bool = field(default=True, metadata={"help": "move each point by its own time, if tf has the motion"})
+
     def __post_init__(self) -> None:
         if len(self.extrinsic) not in (0, 7):
             raise HfdError(f"extrinsic is {list(self.extrinsic)}; give x, y, z, qx, qy, qz and qw")

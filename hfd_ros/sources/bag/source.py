@@ -13,16 +13,21 @@ from hfd_ros.errors import HfdError
 from hfd_ros.geometry.camera import Camera
 from hfd_ros.geometry.pose import matrix_from_pose
 from hfd_ros.messages.camera_info import decode_camera_info
-from hfd_ros.messages.header import NS_PER_S, Message, stamp_ns_of
-from hfd_ros.messages.image import decode_image, named_rectified
-from hfd_ros.messages.point_cloud import decode_points
-from hfd_ros.nodes.pairing import NearestImagePairer, Picture, Stamped, Sweep
+from hfd_ros.messages.header import NS_PER_S, Message, frame_of, stamp_ns_of
+from hfd_ros.messages.image import decode_image
+from hfd_ros.messages.kinds import TF_KINDS
+from hfd_ros.messages.point_cloud import decode_scan
+from hfd_ros.messages.topic_names import named_rectified
+from hfd_ros.rig.checks import as_option, explain_no_transform, explain_unpaired
+from hfd_ros.rig.motion import Motion
+from hfd_ros.rig.pairing import NearestImagePairer, Picture, Stamped, Sweep
+from hfd_ros.rig.stream import Stream
+from hfd_ros.rig.tf_tree import TfTree
 from hfd_ros.sources.bag.reader import Bag
 from hfd_ros.sources.bag.record import Record, Topic
 from hfd_ros.sources.bag.settings import BagSettings
-from hfd_ros.sources.bag.tf_tree import TfTree
 from hfd_ros.sources.bag.topics import CameraTopics, find_cameras, find_lidar
-from hfd_ros.sources.bag.types import TF_KINDS, deserialize
+from hfd_ros.sources.bag.types import deserialize
 from hfd_ros.sources.frame import Frame, View, check_cameras
 
 # How long, in the recording's time and in sweeps, a sweep waits for its images and its pose.
@@ -35,23 +40,25 @@ _log = logging.getLogger("hfd_ros")
 class BagSource:
     """Streams the bag: each sweep is paired with its images as the completion node would pair them."""
 
-    def __init__(self, path: Path, settings: BagSettings) -> None:
-        self._bag, self._settings = Bag(path), settings
-        self._cameras = find_cameras(self._bag, settings)
-        self._lidar = find_lidar(self._bag, settings)
+    def __init__(self, bag: Path | Bag, settings: BagSettings) -> None:
+        self._bag, self._settings = bag if isinstance(bag, Bag) else Bag(bag), settings
+        self.camera_topics = find_cameras(self._bag, settings)
+        self.lidar = find_lidar(self._bag, settings)
 
     @property
     def cameras(self) -> Sequence[str]:
-        return list(self._cameras)
+        return list(self.camera_topics)
 
     def __len__(self) -> int:
-        return self._bag.counts[self._lidar]
+        return self._bag.counts[self.lidar]
 
     def frames(self, cameras: Sequence[str]) -> Iterator[Frame]:
         check_cameras(self, cameras)
         if self._settings.extrinsic and len(cameras) > 1:
             raise HfdError(f"--extrinsic describes one camera, but there are {', '.join(cameras)}; give --camera too")
-        return _Pass(self._bag, self._settings, self._lidar, {name: self._cameras[name] for name in cameras}).frames()
+        return _Pass(
+            self._bag, self._settings, self.lidar, {name: self.camera_topics[name] for name in cameras}
+        ).frames()
 
 
 @dataclass
@@ -73,7 +80,8 @@ class _Pass:
         self._waiting: deque[_Waiting] = deque()
         self._calibrations: dict[Topic, Camera] = {}
         self._fitted = lru_cache(2 * len(cameras))(Camera.fitted)  # a camera keeps its rectification maps
-        self._clock_ns: dict[Topic, int] = {}  # each sensor's stamp, less the recorder's time
+        self._motion = Motion(self._tf, settings.odom_frame)
+        self._streams: dict[Topic, Stream] = {}
         self._dropped: Counter[str] = Counter()
         self._first_causes: dict[str, str] = {}
 
@@ -94,12 +102,15 @@ class _Pass:
         if self._dropped:
             counts = ", ".join(f"{count} {what}" for what, count in self._dropped.items())
             _log.warning("%s: used %d frames; left out %s", self._bag.path, used, counts)
+        for topic, stream in self._streams.items():
+            if stream.lost:
+                _log.warning("%s: by its stamps, %s lacks %d messages", self._bag.path, topic.name, stream.lost)
 
     def _read_ahead(self) -> None:
         """Fetch what is published once, since it may have been recorded after the first sweep."""
         for record in self._bag.firsts({topics.info for topics in self._cameras.values()}).values():
             self._take(record)
-        for record in self._bag.records([topic for topic in self._tf_topics if _is_static(topic)]):
+        for record in self._bag.records([topic for topic in self._tf_topics if topic.static]):
             self._take(record)
 
     def _settled(self) -> Iterator[_Waiting]:
@@ -118,30 +129,26 @@ class _Pass:
         with self._dropping(f"messages of {topic.name}"):
             message = deserialize(record)
             if topic.kind in TF_KINDS:
-                self._tf.add(message, _is_static(topic))
+                self._tf.add(message, topic.static)
             elif topic == self._lidar:
                 stamp_ns = self._stamp_ns(record, message) + round(self._settings.time_offset * NS_PER_S)
-                sweep = Stamped(stamp_ns, message.header.frame_id.lstrip("/"), decode_points(message))
+                sweep = Stamped(stamp_ns, frame_of(message), decode_scan(message, self._settings.deskew))
                 self._waiting.append(_Waiting(record.log_ns, sweep))
                 for pairer in self._pairers.values():
                     pairer.add_sweep(sweep)
             for name, topics in self._cameras.items():
                 if topic == topics.image:
-                    frame_id = message.header.frame_id.lstrip("/")
-                    self._pairers[name].add_image(Stamped(self._stamp_ns(record, message), frame_id, message))
+                    self._pairers[name].add_image(Stamped(self._stamp_ns(record, message), frame_of(message), message))
                 elif topic == topics.info:
                     self._calibrate(topic, decode_camera_info(message))
 
     def _stamp_ns(self, record: Record, message: Message) -> int:
-        stamp_ns = stamp_ns_of(message)
-        if stamp_ns == 0 and record.log_ns > NS_PER_S:  # only a simulation's first message may be at zero
-            raise HfdError("the stamp is 0; set the driver to stamp its messages, and record again")
-        self._clock_ns[record.topic] = stamp_ns - record.log_ns
-        return stamp_ns
+        note_stamp(self._streams, record, message)
+        return stamp_ns_of(message)
 
     def _calibrate(self, topic: Topic, camera: Camera) -> None:
         known = self._calibrations.get(topic)
-        if known is None or _values(known) != _values(camera):
+        if known is None or not known.same_as(camera):
             self._calibrations[topic] = camera
 
     def _on_pair(self, name: str, image: Picture, sweep: Sweep) -> None:
@@ -152,8 +159,9 @@ class _Pass:
     def _frame(self, waiting: _Waiting) -> Frame:
         sweep = waiting.sweep
         views = {name: self._view(name, waiting) for name in self._cameras}
-        world_from_lidar = self._tf.world_from(sweep.frame_id, sweep.stamp_ns)
-        return Frame(sweep.stamp_ns, sweep.frame_id, sweep.content, views, world_from_lidar)
+        points_m = self._motion.deskewed(sweep.frame_id, sweep.stamp_ns, sweep.content)
+        poses = self._motion.poses(sweep.frame_id, sweep.stamp_ns, ahead_ns=0)  # labels need measured poses
+        return Frame(sweep.stamp_ns, sweep.frame_id, points_m, views, poses[0] if poses else None)
 
     def _view(self, name: str, waiting: _Waiting) -> View:
         topics = self._cameras[name]
@@ -167,29 +175,24 @@ class _Pass:
             camera = self._fitted(camera, rgb.shape[1], rgb.shape[0])
         except HfdError as error:
             raise HfdError(f"{topics.image.name}: {error}") from error
-        view = View(image.stamp_ns, image.frame_id, rgb, camera, self._camera_from_lidar(image, waiting.sweep))
+        sweep = waiting.sweep
+        mount, shift = self._mount(image, sweep), self._motion.shift(sweep.frame_id, sweep.stamp_ns, image.stamp_ns)
+        view = View(image.stamp_ns, image.frame_id, rgb, camera, mount if shift is None else mount @ shift, shift=shift)
         return view.as_pinhole(name, rgb) if named_rectified(topics.image.name) else view
 
-    def _camera_from_lidar(self, image: Picture, sweep: Sweep) -> Float64:
+    def _mount(self, image: Picture, sweep: Sweep) -> Float64:
         pose = self._extrinsic
         if pose is None:
-            pose = self._tf.lookup(image.frame_id, sweep.frame_id, sweep.stamp_ns)
+            pose = self._tf.lookup(image.frame_id, sweep.frame_id, image.stamp_ns)
         if pose is None:
-            known = f"tf has {', '.join(self._tf.frames)}" if self._tf.frames else f"it has {self._bag.listing()}"
-            raise HfdError(
-                f"no transform leads from {sweep.frame_id!r} to {image.frame_id!r} ({known}); record /tf_static too, "
-                "or give the LiDAR's pose in the optical frame with --extrinsic X Y Z QX QY QZ QW"
-            )
+            cause = explain_no_transform(sweep.frame_id, image.frame_id, self._tf.parents(), as_option)
+            raise HfdError(cause if self._tf_topics else f"{cause}. Its topics: {self._bag.listing()}")
         return pose
 
     def _unpaired(self, image: Topic) -> str:
         cause = f"a sweep of {self._lidar.name} has no image of {image.name} near it in time"
-        if image not in self._clock_ns:
-            return cause
-        offset_s = (self._clock_ns[image] - self._clock_ns[self._lidar]) / NS_PER_S
-        if abs(offset_s - self._settings.time_offset) < _WAIT_NS / NS_PER_S:
-            return f"{cause}: the image was lost, or the two are further apart than --max-skew-s"
-        return f"{cause}: the camera's clock is {offset_s:+.3f} s from the LiDAR's; give --time-offset {offset_s:.3f}"
+        images, sweeps = self._streams.get(image, Stream()), self._streams[self._lidar]
+        return f"{cause}: {explain_unpaired(images, sweeps, self._settings.time_offset, as_option)}"
 
     @contextmanager
     def _dropping(self, what: str) -> Iterator[None]:
@@ -203,10 +206,7 @@ class _Pass:
                 _log.warning("%s: leaving out %s: %s", self._bag.path, what, error)
 
 
-def _is_static(topic: Topic) -> bool:
-    return topic.name.endswith("tf_static")
-
-
-def _values(camera: Camera) -> tuple[object, ...]:
-    matrices = (camera.k, camera.d, camera.r, camera.p)
-    return camera.width, camera.height, camera.distortion_model, *(matrix.tobytes() for matrix in matrices)
+def note_stamp(streams: dict[Topic, Stream], record: Record, message: Message) -> None:
+    if record.topic not in streams:  # only a simulation's first message may be at zero
+        streams[record.topic] = Stream(may_start_at_zero=record.log_ns <= NS_PER_S)
+    streams[record.topic].note(stamp_ns_of(message), record.log_ns)

@@ -4,11 +4,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from hfd_ros.errors import HfdError
-from hfd_ros.messages.image import named_rectified
+from hfd_ros.messages.kinds import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD
+from hfd_ros.messages.topic_names import named_rectified, namespace_of
 from hfd_ros.sources.bag.reader import Bag
 from hfd_ros.sources.bag.record import Record, Topic
 from hfd_ros.sources.bag.settings import BagSettings
-from hfd_ros.sources.bag.types import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD, deserialize
+from hfd_ros.sources.bag.types import deserialize
 
 
 class CameraTopics(NamedTuple):
@@ -67,7 +68,7 @@ def _holds_depth(record: Record) -> bool:
 
 
 def _namespace(topic: Topic) -> str:
-    return topic.name.removesuffix("/compressed").rpartition("/")[0].lstrip("/")
+    return namespace_of(topic.name).strip("/")
 
 
 def _names(topics: list[Topic]) -> str:

@@ -9,14 +9,8 @@ from rosbags.typesys.store import Typestore
 
 from hfd_ros.errors import HfdError
 from hfd_ros.messages.header import Message
+from hfd_ros.messages.kinds import TF_KINDS
 from hfd_ros.sources.bag.record import MAX_RECORD_BYTES, Record, check_size
-
-IMAGE = "sensor_msgs/msg/Image"
-COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-POINT_CLOUD = "sensor_msgs/msg/PointCloud2"
-TF = "tf2_msgs/msg/TFMessage"
-TF_KINDS = (TF, "tf/msg/tfMessage")
 
 
 @cache

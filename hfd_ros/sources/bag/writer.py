@@ -13,12 +13,12 @@ from hfd_ros.arrays import Float32, Float64, UInt8
 from hfd_ros.messages.camera_info import encode_camera_info
 from hfd_ros.messages.header import Message, encode_header
 from hfd_ros.messages.image import encode_image
+from hfd_ros.messages.kinds import TF
 from hfd_ros.messages.point_cloud import encode_points
-from hfd_ros.messages.transform import encode_transform
-from hfd_ros.sources.bag.types import TF, make_message, ros2_types
+from hfd_ros.rig.links import moving_links, static_links
+from hfd_ros.sources.bag.types import make_message, ros2_types
 from hfd_ros.sources.frame import Frame, View
 
-WORLD_FRAME, BODY_FRAME = "odom", "base_link"
 _UNLIMITED = QosTime(0, 0)
 _LATCHED = Qos(
     QosHistory.KEEP_LAST,
@@ -46,16 +46,14 @@ class BagWriter:
         """odom -> base_link for every frame with a pose; base_link -> LiDAR -> cameras once."""
         start_ns = min(frame.stamp_ns, *(view.stamp_ns for view in frame.views.values()))
         if not self._mounts:
-            self._mounts = {view.frame_id: view.camera_from_lidar for view in frame.views.values()}
-            links = [(frame.frame_id, child, np.linalg.inv(pose).astype(float)) for child, pose in self._mounts.items()]
-            self._write_links("/tf_static", start_ns, start_ns, [(BODY_FRAME, frame.frame_id, np.eye(4)), *links])
+            self._mounts = {view.frame_id: view.mount for view in frame.views.values()}
+            self._write_links("/tf_static", start_ns, static_links(make_message, frame, frame.views.values()))
         for view in frame.views.values():
             mount = self._mounts.get(view.frame_id, np.eye(4))
-            if view.frame_id not in self._moved and not np.allclose(view.camera_from_lidar, mount, atol=1e-3):
+            if view.frame_id not in self._moved and not np.allclose(view.mount, mount, atol=1e-3):
                 self._moved.add(view.frame_id)
                 _log.warning("%s moves against the LiDAR; the new bag keeps its first pose", view.frame_id)
-        if frame.world_from_lidar is not None:
-            self._write_links("/tf", start_ns, frame.stamp_ns, [(WORLD_FRAME, BODY_FRAME, frame.world_from_lidar)])
+        self._write_links("/tf", start_ns, moving_links(make_message, frame))
 
     def write_sweep(self, topic: str, frame: Frame) -> None:
         header = encode_header(make_message, frame.stamp_ns, frame.frame_id)
@@ -67,13 +65,9 @@ class BagWriter:
         self._write(f"{namespace}/camera_info", view.stamp_ns, encode_camera_info(make_message, header, view.camera))
         self._write(f"{namespace}/image", view.stamp_ns, encode_image(make_message, header, pixels))
 
-    def _write_links(self, topic: str, log_ns: int, stamp_ns: int, links: list[tuple[str, str, Float64]]) -> None:
-        transforms = [
-            encode_transform(make_message, encode_header(make_message, stamp_ns, parent), child, parent_from_child)
-            for parent, child, parent_from_child in links
-            if parent != child
-        ]
-        self._write(topic, log_ns, make_message(TF, transforms=transforms))
+    def _write_links(self, topic: str, log_ns: int, links: list[Message]) -> None:
+        if links:
+            self._write(topic, log_ns, make_message(TF, transforms=links))
 
     def _write(self, topic: str, log_ns: int, message: Message) -> None:
         kind = message.__msgtype__

@@ -11,10 +11,11 @@ from hfd_ros.geometry.camera import Camera
 from hfd_ros.messages.camera_info import encode_camera_info
 from hfd_ros.messages.header import encode_header
 from hfd_ros.messages.image import encode_image
+from hfd_ros.messages.kinds import TF
 from hfd_ros.messages.point_cloud import encode_points
 from hfd_ros.messages.transform import encode_transform
-from hfd_ros.sources.bag.types import TF, ros1_types, ros2_types
 from hfd_ros.sources.bag.types import make_message as make
+from hfd_ros.sources.bag.types import ros1_types, ros2_types
 
 
 class Recording:

@@ -8,9 +8,9 @@ import pytest
 from hfd_ros import HfdError
 from hfd_ros.messages.image import decode_image
 from hfd_ros.messages.point_cloud import decode_points
+from hfd_ros.rig.tf_tree import TfTree
 from hfd_ros.sources import open_source
 from hfd_ros.sources.bag.reader import Bag
-from hfd_ros.sources.bag.tf_tree import TfTree
 from hfd_ros.sources.bag.types import deserialize
 
 

@@ -59,7 +59,7 @@ def test_lost_and_malformed_messages_are_counted_and_nothing_is_paired_wrongly(r
 
 def test_clocks_that_differ_are_named_with_the_cure(recording):
     path = recording.rig(clock_ms=37_000).write()
-    with pytest.raises(HfdError, match=r"--time-offset -36\.9"):
+    with pytest.raises(HfdError, match=r"--time-offset -37\.000"):
         read(path)
     assert len(read(path, time_offset=-37.0)) == 10
 
@@ -72,7 +72,7 @@ def test_stamps_of_zero_are_named(recording):
 
 def test_without_tf_the_frames_and_the_option_are_named(recording):
     path = recording.rig(2).without("/tf_static").write()
-    with pytest.raises(HfdError, match=r"from 'lidar' to 'optical'.*/cam/image_raw.*--extrinsic"):
+    with pytest.raises(HfdError, match=r"from 'lidar' to 'optical'.*--extrinsic X Y Z.*/cam/image_raw"):
         read(path)
     view = read(path, extrinsic=tuple(pose_from_matrix(recording.camera_from_lidar)))[0].views["cam"]
     np.testing.assert_allclose(view.camera_from_lidar, recording.camera_from_lidar, atol=1e-12)

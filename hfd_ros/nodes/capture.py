@@ -1,0 +1,75 @@
+"""A few seconds of a running graph, held in memory and read like a bag."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from hfd_ros.errors import HfdError
+from hfd_ros.messages.kinds import CAMERA_INFO, COMPRESSED_IMAGE, IMAGE, POINT_CLOUD, TF
+from hfd_ros.nodes.subscription import FollowingSubscription
+from hfd_ros.sources.bag.reader import Bag
+from hfd_ros.sources.bag.record import Record, Topic
+from hfd_ros.sources.bag.settings import BagSettings
+
+MAX_BYTES = 1 << 30  # listening ends early at this
+_DISCOVERY_S = 2.0
+
+
+class _Captured(Bag):
+    def __init__(self, records: list[Record]) -> None:
+        self.path, self._records = Path("the live graph"), records
+        self.counts = Counter(record.topic for record in records)
+
+    def records(self, topics: Collection[Topic]) -> Iterator[Record]:
+        return (record for record in self._records if record.topic in topics)
+
+
+def capture(seconds: float, settings: BagSettings, on_problem: Callable[[str], None]) -> Bag:
+    """Every camera, cloud and transform that `settings` allow, other than this package's outputs."""
+    records: list[Record] = []
+    size = 0
+
+    def keep(topic: Topic, data: bytes) -> None:
+        nonlocal size
+        size += len(data)
+        records.append(Record(topic, time.time_ns(), data))
+
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    node = Node("hfd_doctor")
+    try:
+        time.sleep(_DISCOVERY_S)
+        subscriptions = {
+            topic: FollowingSubscription(node, topic.name, topic.kind, partial(keep, topic), raw=True)
+            for topic in _topics(node, settings)
+        }
+        end_s = time.monotonic() + seconds
+        while time.monotonic() < end_s and size < MAX_BYTES:
+            rclpy.spin_once(node, timeout_sec=0.1)
+        captured = _Captured(records)
+        for topic, subscription in subscriptions.items():
+            if not captured.counts[topic] and topic.kind != TF:
+                on_problem(subscription.explain_silence())
+    finally:
+        node.destroy_node()
+        rclpy.shutdown()
+    if not records:
+        raise HfdError("no camera or LiDAR is heard; start the drivers, and use their ROS_DOMAIN_ID and RMW")
+    return captured
+
+
+def _topics(node: Node, settings: BagSettings) -> Iterator[Topic]:
+    chosen = {IMAGE: settings.image, COMPRESSED_IMAGE: settings.image, POINT_CLOUD: settings.points, CAMERA_INFO: ""}
+    if find_spec("tf2_msgs"):  # the rclpy wheels lack it
+        chosen[TF] = ""
+    for name, kinds in node.get_topic_names_and_types():
+        if "hfd" not in name.split("/") and not name.endswith("/compressedDepth") and node.count_publishers(name):
+            for kind in chosen.keys() & kinds:
+                if chosen[kind].lstrip("/") in ("", name[1:]):
+                    yield Topic(name, kind, "cdr")
