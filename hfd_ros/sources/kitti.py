@@ -1,8 +1,9 @@
-"""KITTI raw drives and odometry sequences."""
+"""KITTI raw drives, odometry sequences and the object benchmark."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,9 +13,12 @@ import numpy as np
 from hfd_ros.arrays import Float32, Float64
 from hfd_ros.errors import HfdError
 from hfd_ros.geometry.camera import Camera
-from hfd_ros.sources.frame import Frame, View, check_cameras
+from hfd_ros.sources.dataset import BREAK_NS, START_NS, DataSet, Entry
+from hfd_ros.sources.frame import Frame, View
 from hfd_ros.sources.image_file import IMAGE_SUFFIXES, read_rgb
 from hfd_ros.sources.kitti_text import Calibration, read_rows, read_timestamps_ns
+from hfd_ros.sources.protocol import Protocol
+from hfd_ros.sources.stills import Still
 
 MAX_SWEEP_BYTES = 64 << 20  # four million points; KITTI's sweeps have 2 MB
 _COLOR_CAMERAS, _GREY_CAMERAS = {"left": 2, "right": 3}, {"left": 0, "right": 1}
@@ -36,94 +40,107 @@ class _CameraRecording(_Recording):
     projection: Float64  # (3, 4), from the rectified frame of camera 0
 
 
-class KittiSource:
+def _drive(
+    kind: str,
+    folder: Path,
+    sweeps: _Recording,
+    cameras: dict[str, _CameraRecording],
+    rectified_from_lidar: Float64,
+    world_from_lidar: Callable[[int], Float64] | None,
+) -> DataSet:
+    def read(number: int, names: Sequence[str]) -> Frame:
+        views = {
+            name: _view(name, camera.files[number], camera.stamps_ns[number], camera.projection, rectified_from_lidar)
+            for name in names
+            for camera in [cameras[name]]
+        }
+        pose = world_from_lidar(number) if world_from_lidar else None
+        return Frame(sweeps.stamps_ns[number], "velodyne", _read_sweep(sweeps.files[number]), views, pose)
+
+    return _matched(kind, folder, sweeps.files, {name: camera.files for name, camera in cameras.items()}, read)
+
+
+def _matched(
+    kind: str,
+    folder: Path,
+    sweeps: dict[int, Path],
+    images: dict[str, dict[int, Path]],
+    read: Callable[[int, Sequence[str]], Frame],
+) -> DataSet:
     """Rectified images and Velodyne sweeps, matched by the number in their names."""
-
-    def __init__(
-        self,
-        folder: Path,
-        sweeps: _Recording,
-        cameras: dict[str, _CameraRecording],
-        rectified_from_lidar: Float64,
-        world_from_lidar: Callable[[int], Float64] | None,
-    ) -> None:
-        if not sweeps.files or not cameras:
-            missing = "camera folder with numbered PNG or JPEG images" if sweeps.files else "numbered .bin sweeps"
-            raise HfdError(f"{folder} has no {missing}; unpack both the images and the Velodyne data there")
-        self._folder, self._sweeps, self._cameras = folder, sweeps, cameras
-        self._rectified_from_lidar, self._world_from_lidar = rectified_from_lidar, world_from_lidar
-
-    @property
-    def cameras(self) -> Sequence[str]:
-        return list(self._cameras)
-
-    def __len__(self) -> int:
-        return len(self._sweeps.files)
-
-    def frames(self, cameras: Sequence[str]) -> Iterator[Frame]:
-        check_cameras(self, cameras)
-        for number, path in self._sweeps.files.items():
-            lacking = [name for name in cameras if number not in self._cameras[name].files]
-            if lacking:
-                _log.warning("%s is left out: it has no image from camera %s", path, ", ".join(lacking))
-                continue
-            yield Frame(
-                self._sweeps.stamps_ns[number],
-                "velodyne",
-                _read_sweep(path),
-                {name: self._view(name, number) for name in cameras},
-                self._world_from_lidar(number) if self._world_from_lidar else None,
-            )
-
-    def _view(self, name: str, number: int) -> View:
-        recording = self._cameras[name]
-        rgb = read_rgb(recording.files[number])
-        intrinsics = recording.projection[:, :3]
-        # The projection's last column is this camera's offset from camera 0. Moved into the extrinsic, it gives
-        # each camera a true optical frame of its own.
-        camera_from_rectified = np.eye(4)
-        camera_from_rectified[:3, 3] = np.linalg.solve(intrinsics, recording.projection[:, 3])
-        return View(
-            recording.stamps_ns[number],
-            f"{name}_optical",
-            rgb,
-            Camera.pinhole(rgb.shape[1], rgb.shape[0], intrinsics),
-            camera_from_rectified @ self._rectified_from_lidar,
-        )
+    if not sweeps or not images:
+        missing = "camera folder with numbered PNG or JPEG images" if sweeps else "numbered .bin sweeps"
+        raise HfdError(f"{folder} has no {missing}; unpack both the images and the Velodyne data there")
+    entries = []
+    for number, path in sweeps.items():
+        lacking = [name for name, files in images.items() if number not in files]
+        gaps = {name: f"{path} is left out: it has no image from camera {name}" for name in lacking}
+        entries.append(Entry(path.stem, partial(read, number), gaps))
+    unmatched = [path for files in images.values() for number, path in files.items() if number not in sweeps]
+    strays = [f"{path} is left out: it has no sweep" for path in unmatched]
+    return DataSet(Protocol(f"KITTI {kind}"), list(images), entries, strays)
 
 
-def open_raw(drive: Path) -> KittiSource:
+def _view(name: str, image: Path, stamp_ns: int, projection: Float64, rectified_from_lidar: Float64) -> View:
+    rgb, intrinsics = read_rgb(image), projection[:, :3]
+    # The projection's last column is this camera's offset from camera 0. Moved into the extrinsic, it gives
+    # each camera a true optical frame of its own.
+    camera_from_rectified = _transform(np.eye(3), np.linalg.solve(intrinsics, projection[:, 3]).astype(np.float64))
+    camera = Camera.pinhole(rgb.shape[1], rgb.shape[0], intrinsics)
+    return View(stamp_ns, f"{name}_optical", rgb, camera, camera_from_rectified @ rectified_from_lidar)
+
+
+def open_raw(drive: Path) -> DataSet:
     """A `*_sync` drive, with its calibration in its own folder or the day's."""
-    lenses = Calibration(_calibration_file(drive, "calib_cam_to_cam.txt"))
+    lenses = lenses_of(drive)
     cameras = {}
     for name, number, images in _images(drive, "image_0{}/data"):
         _check_size(next(iter(images.values())), lenses, f"S_rect_0{number}")
         stamps_ns = _stamps_of(images, drive / f"image_0{number}" / "timestamps.txt")
-        cameras[name] = _CameraRecording(images, stamps_ns, _projection(lenses, f"P_rect_0{number}"))
+        cameras[name] = _CameraRecording(images, stamps_ns, projection_of(lenses, f"P_rect_0{number}"))
     files = _numbered(drive / "velodyne_points" / "data", (".bin",))
     sweeps = _Recording(files, _stamps_of(files, drive / "velodyne_points" / "timestamps.txt"))
     rectified_from_camera = _rigid(lenses.path, lenses.matrix("R_rect_00", 3, 3), np.zeros(3))
     camera_from_lidar = _extrinsic(_calibration_file(drive, "calib_velo_to_cam.txt"))
-    return KittiSource(drive, sweeps, cameras, rectified_from_camera @ camera_from_lidar, _oxts_poses(drive, sweeps))
+    return _drive("raw", drive, sweeps, cameras, rectified_from_camera @ camera_from_lidar, _oxts_poses(drive, sweeps))
 
 
-def open_odometry(sequence: Path) -> KittiSource:
+def open_odometry(sequence: Path) -> DataSet:
     """`sequences/NN`, with `poses/NN.txt` beside `sequences` if there is one."""
     calibration = Calibration(sequence / "calib.txt")
     times_s = read_rows(sequence / "times.txt", 1)[:, 0]
     files = _numbered(sequence / "velodyne", (".bin",))
     _check_rows(sequence / "times.txt", len(times_s), files)
-    # The times start at zero, which ROS reads as "no stamp".
-    stamps_ns = {number: round((1 + time_s) * 1e9) for number, time_s in enumerate(times_s)}
+    stamps_ns = {number: START_NS + round(time_s * 1e9) for number, time_s in enumerate(times_s)}
     _check_order(sequence / "times.txt", stamps_ns)
     cameras = {
-        name: _CameraRecording(images, stamps_ns, _projection(calibration, f"P{number}"))
+        name: _CameraRecording(images, stamps_ns, projection_of(calibration, f"P{number}"))
         for name, number, images in _images(sequence, "image_{}")
     }
-    extrinsic = calibration.matrix("Tr", 3, 4)
-    camera_from_lidar = _rigid(calibration.path, extrinsic[:, :3], extrinsic[:, 3])
+    camera_from_lidar = _rigid_entry(calibration, "Tr")
     poses = _odometry_poses(sequence, files, camera_from_lidar)
-    return KittiSource(sequence, _Recording(files, stamps_ns), cameras, camera_from_lidar, poses)
+    return _drive("odometry", sequence, _Recording(files, stamps_ns), cameras, camera_from_lidar, poses)
+
+
+def open_object(folder: Path) -> DataSet:
+    """`training` or `testing`: unrelated frames, each with a calibration of its own."""
+    sweeps, found = _numbered(folder / "velodyne", (".bin",)), _images(folder, "image_{}")
+    images, lenses = {name: files for name, _, files in found}, {name: f"P{number}" for name, number, _ in found}
+    stamps_ns = {number: START_NS + place * BREAK_NS for place, number in enumerate(sweeps)}
+
+    def read(number: int, names: Sequence[str]) -> Frame:
+        sweep, stamp_ns = sweeps[number], stamps_ns[number]
+        calibration = Calibration(folder / "calib" / f"{sweep.stem}.txt")
+        rectified_from_camera = _rigid(calibration.path, calibration.matrix("R0_rect", 3, 3), np.zeros(3))
+        mount = rectified_from_camera @ _rigid_entry(calibration, "Tr_velo_to_cam")
+        views = {n: _view(n, images[n][number], stamp_ns, projection_of(calibration, lenses[n]), mount) for n in names}
+        return Still(stamp_ns, "velodyne", _read_sweep(sweep), views, name=sweep.stem)
+
+    return _matched("object", folder, sweeps, images, read)
+
+
+def lenses_of(drive: Path) -> Calibration:
+    return Calibration(_calibration_file(drive, "calib_cam_to_cam.txt"))
 
 
 def _odometry_poses(
@@ -248,11 +265,16 @@ def _extrinsic(path: Path) -> Float64:
     return _rigid(calibration.path, calibration.matrix("R", 3, 3), calibration.matrix("T", 1, 3)[0])
 
 
-def _projection(calibration: Calibration, name: str) -> Float64:
+def projection_of(calibration: Calibration, name: str) -> Float64:
     projection = calibration.matrix(name, 3, 4)
     if min(projection[0, 0], projection[1, 1]) <= 0 or list(projection[2, :3]) != [0, 0, 1] or projection[1, 0]:
         raise HfdError(f"{calibration.path}: {name} is not a camera's projection; restore KITTI's calibration")
     return projection
+
+
+def _rigid_entry(calibration: Calibration, name: str) -> Float64:
+    matrix = calibration.matrix(name, 3, 4)
+    return _rigid(calibration.path, matrix[:, :3], matrix[:, 3])
 
 
 def _rigid(path: Path, rotation: Float64, translation_m: Float64) -> Float64:

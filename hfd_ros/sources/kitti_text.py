@@ -38,6 +38,12 @@ def read_rows(path: Path, columns: int) -> Float64:
     return np.stack(rows)
 
 
+def read_numbers(path: Path, count: int, commas: bool = False) -> Float64:
+    """(count,): all that the file holds, on one line or several. With `commas`, those separate numbers too."""
+    text = " ".join(line for _, line in _lines(path))
+    return _numbers(path, 1, text.replace(",", " ") if commas else text, count)
+
+
 def read_timestamps_ns(path: Path) -> dict[int, int]:
     """Nanoseconds since 1970, taking the times as UTC, by line index. KITTI leaves a lost frame's line blank."""
     stamps = {}
@@ -58,9 +64,11 @@ def read_timestamps_ns(path: Path) -> dict[int, int]:
 def _lines(path: Path) -> list[tuple[int, str]]:
     """The lines that are not blank, with their numbers."""
     if not path.is_file():
-        raise HfdError(f"{path} is missing; restore it from the KITTI download")
+        raise HfdError(f"{path} is missing; restore it from the data set's download")
     if path.stat().st_size > MAX_TEXT_BYTES:
-        raise HfdError(f"{path} has {path.stat().st_size} bytes; a KITTI text file may have up to {MAX_TEXT_BYTES}")
+        raise HfdError(
+            f"{path} has {path.stat().st_size} bytes; a data set's text file may have up to {MAX_TEXT_BYTES}"
+        )
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
