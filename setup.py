@@ -8,7 +8,7 @@ from setuptools import find_packages, setup
 NAME = "hfd_ros"
 manifest = ElementTree.parse("package.xml").getroot()
 
-CUDA = ["torch>=2.3", "safetensors", "PyWavelets"]
+CUDA = ["torch>=2.3", "safetensors"]
 ONNX = ["onnx", "onnxscript"]
 
 
@@ -27,7 +27,7 @@ setup(
     license=" AND ".join(entry.text for entry in manifest.findall("license")),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "weights/*/*"]},
+    package_data={NAME: ["py.typed", "weights/*/*", "evaluation/*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -38,6 +38,8 @@ setup(
     zip_safe=False,
     install_requires=[
         "embreex",
+        "h5py",
+        "jinja2",
         "lz4",
         "mcap>=1.2",
         "numba>=0.59",
@@ -45,9 +47,11 @@ setup(
         "opencv-python-headless>=4.7",
         "openvino>=2024.4",
         "pillow",
+        "PyWavelets",
         "rosbags>=0.11",
         "ruamel.yaml",
-        "scipy",
+        "scikit-image",
+        "scipy>=1.8",
         "tqdm",
         "zstandard",
     ],
@@ -62,12 +66,12 @@ setup(
             "ros-sensor-msgs==5.3.6",
             "ros-std-srvs==5.3.6",
         ],
-        "dev": ["hypothesis", "mypy", "pytest", "ruff", "scikit-image", "types-PyYAML", "types-tqdm"],
+        "dev": ["hypothesis", "mypy", "pytest", "ruff", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": [
             f"hfd = {NAME}.cli:main",
-            *(f"{node} = {NAME}.nodes.{node}:main" for node in ("completion_node", "replay_node")),
+            *(f"{node} = {NAME}.nodes.{node}:main" for node in ("completion_node", "replay_node", "evaluation_node")),
         ]
     },
 )

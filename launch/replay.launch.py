@@ -4,13 +4,13 @@ from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
 from hfd_ros.nodes.launching import declare_arguments, given_settings, node_action
-from hfd_ros.nodes.settings import ReplaySettings
+from hfd_ros.nodes.playback_settings import PlaybackSettings
 from launch import LaunchContext, LaunchDescription
 
 
 def start(context: LaunchContext) -> list[Node]:
-    return [node_action(context, "replay_node", given_settings(context, ReplaySettings))]
+    return [node_action(context, "replay_node", given_settings(context, PlaybackSettings))]
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription([*declare_arguments(ReplaySettings), OpaqueFunction(function=start)])
+    return LaunchDescription([*declare_arguments(PlaybackSettings), OpaqueFunction(function=start)])

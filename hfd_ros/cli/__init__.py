@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from hfd_ros import __version__
 from hfd_ros.errors import HfdError
 
-COMMANDS = ("demo", "complete", "convert", "train", "benchmark", "export")
+COMMANDS = ("demo", "complete", "convert", "train", "evaluate", "benchmark", "export")
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 

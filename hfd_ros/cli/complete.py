@@ -26,12 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from hfd_ros.cli.results import Result, prepare, result_writer
-    from hfd_ros.cli.streaming import frames_of, read_ahead, write_behind
+    from hfd_ros.cli.streaming import frames_of
     from hfd_ros.completer import DepthCompleter
-    from hfd_ros.sources.frame import choose_camera
+    from hfd_ros.overlap import read_ahead, write_behind
+    from hfd_ros.sources.dataset import one_camera
 
     settings, source, out = options.completer_settings(args), options.source_from(args), options.out_folder(args)
-    camera, count = choose_camera(source, args.camera), 0
+    camera, count = one_camera(source, args.camera), 0
     with (
         new_folder(out, args.overwrite) as folder,
         result_writer(folder, ply=args.ply, video=args.video, bag=args.bag) as write,

@@ -18,17 +18,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from hfd_ros.cli.streaming import frames_of, read_ahead
+    from hfd_ros.cli.streaming import frames_of
+    from hfd_ros.overlap import read_ahead
     from hfd_ros.sources.bag.writer import new_bag
-    from hfd_ros.sources.frame import choose_camera
+    from hfd_ros.sources.mount import steadily_mounted
 
     source, out = options.source_from(args), options.out_folder(args)
-    cameras = [choose_camera(source, args.camera)] if args.camera else list(source.cameras)
+    cameras = options.cameras_from(args, source)
     # A lone camera gets the topics that the completion node listens to by default.
     namespaces = {name: f"/{name}" if len(cameras) > 1 else "" for name in cameras}
-    count = 0
+    frames, count = frames_of(source, cameras, args.frames), 0
     with new_folder(out, args.overwrite) as folder, new_bag(folder) as bag:
-        for frame in read_ahead(frames_of(source, cameras, args.frames)):
+        for frame in read_ahead(steadily_mounted(frames) if len(cameras) == 1 else frames):
             bag.write_transforms(frame)
             bag.write_sweep("/points", frame)
             for name, view in frame.views.items():

@@ -48,7 +48,7 @@ def _over_ros(args: argparse.Namespace, folder: Path) -> None:
         raise HfdError(f"--ros needs ROS 2 ({error}); source your install, or pip install 'hfd_ros[ros]'") from error
     from hfd_ros.nodes import demo
 
-    demo.run(args.source, settings, folder, args.camera)
+    demo.run(args.source, settings, folder, args.camera, args.split)
 
 
 def _in_process(args: argparse.Namespace, picture: Path, cloud: Path) -> None:
@@ -57,12 +57,14 @@ def _in_process(args: argparse.Namespace, picture: Path, cloud: Path) -> None:
     from hfd_ros.cli.results import Result, prepare
     from hfd_ros.cli.streaming import frames_of
     from hfd_ros.completer import DepthCompleter
+    from hfd_ros.evaluation.metrics import describe_published, published_errors
     from hfd_ros.formats import write_picture, write_ply
     from hfd_ros.geometry.cloud import colored_cloud
-    from hfd_ros.sources.frame import Frame, choose_camera
+    from hfd_ros.sources.dataset import one_camera
+    from hfd_ros.sources.frame import Frame
 
     settings, source = options.completer_settings(args), options.source_from(args)
-    camera = choose_camera(source, args.camera)
+    camera = one_camera(source, args.camera)
     completer = DepthCompleter(**asdict(settings))
 
     def complete(number: int, recorded: Frame) -> Result:
@@ -80,17 +82,13 @@ def _in_process(args: argparse.Namespace, picture: Path, cloud: Path) -> None:
         result = complete(number, frame)
         latencies_ms.append(1000 * (time.perf_counter() - start_s))
         if (truth_m := result.view.truth_m) is not None:
-            error_m = (result.depth_m - truth_m)[(truth_m > 0) & np.isfinite(truth_m) & np.isfinite(result.depth_m)]
-            errors.append((len(error_m), np.abs(error_m).sum(), np.square(error_m).sum()))
+            errors.append(published_errors(result.depth_m, truth_m))
 
     view = result.view
     print(f"frames   {len(latencies_ms)} of {view.camera.width}x{view.camera.height}, on {completer.backend}")
     print(f"rate     up to {1000 / np.mean(latencies_ms):.0f} frames/s")
     print(f"latency  median {np.median(latencies_ms):.1f} ms, worst {max(latencies_ms):.1f} ms, from sweep to depth")
-    count, absolute_m, squared_m2 = np.sum([(0, 0, 0), *errors], axis=0)
-    if count:
-        print(
-            f"error    MAE {absolute_m / count:.3f} m, RMSE {np.sqrt(squared_m2 / count):.3f} m, where depth is given"
-        )
+    if errors:
+        print(f"error    {describe_published(errors)}")
     write_picture(picture, result.picture())
     write_ply(cloud, colored_cloud(result.depth_m, view.rgb, view.camera.intrinsics))

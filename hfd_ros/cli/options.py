@@ -6,29 +6,41 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hfd_ros.errors import HfdError
+from hfd_ros.evaluation.settings import CaseSettings
 from hfd_ros.settings import CompleterSettings
 from hfd_ros.sources import open_source
 from hfd_ros.sources.bag.settings import BagSettings
+from hfd_ros.sources.protocol import SPLITS
 
 if TYPE_CHECKING:
     from hfd_ros.sources.frame import Source
 
-SOURCE_HELP = "a bag, a KITTI raw drive or odometry sequence, or sim (the built-in simulated drive)"
+SOURCE_HELP = "a bag, a data set (KITTI, DDAD, NYUv2 or iBims-1), or sim (the built-in simulated drive)"
 
-_Settings = TypeVar("_Settings", CompleterSettings, BagSettings)
+_Settings = TypeVar("_Settings", CompleterSettings, BagSettings, CaseSettings)
 
 
-def add_completer_options(parser: argparse.ArgumentParser) -> None:
-    _add_fields(parser, "completion", CompleterSettings)
+def add_completer_options(parser: argparse.ArgumentParser, several_models: bool = False) -> None:
+    """With `several_models`, those that the user names are in `args.models`."""
+    _add_fields(parser, "completion", CompleterSettings, "model" if several_models else "")
+
+
+def add_case_options(parser: argparse.ArgumentParser) -> None:
+    _add_fields(parser, "input", CaseSettings)
+
+
+def case_settings(args: argparse.Namespace) -> CaseSettings:
+    return _from_fields(args, CaseSettings)
 
 
 def completer_settings(args: argparse.Namespace) -> CompleterSettings:
     return _from_fields(args, CompleterSettings)
 
 
-def add_source_options(parser: argparse.ArgumentParser, cameras: str = "the only one, or a stereo pair's left") -> None:
+def add_source_options(parser: argparse.ArgumentParser, cameras: str = "the only, left or front one") -> None:
     """Everything that says how to read `args.source`; `cameras` describes the default choice."""
     parser.add_argument("--camera", metavar="NAME", help=f"which camera to use (default: {cameras})")
+    parser.add_argument("--split", choices=SPLITS, default=SPLITS[0], help="of a data set that has both (default: val)")
     _add_fields(parser, "bags", BagSettings)
 
 
@@ -37,7 +49,14 @@ def bag_settings(args: argparse.Namespace) -> BagSettings:
 
 
 def source_from(args: argparse.Namespace) -> "Source":
-    return open_source(args.source, bag_settings(args))
+    return open_source(args.source, bag_settings(args), args.split)
+
+
+def cameras_from(args: argparse.Namespace, source: "Source") -> list[str]:
+    """The camera that the user chose, or else all of them."""
+    from hfd_ros.sources.frame import choose_camera
+
+    return [choose_camera(source, args.camera)] if args.camera else list(source.cameras)
 
 
 def add_frames_option(parser: argparse.ArgumentParser, default: str = "all") -> None:
@@ -60,7 +79,7 @@ def out_folder(args: argparse.Namespace) -> Path:
     return out
 
 
-def _add_fields(parser: argparse.ArgumentParser, title: str, kind: type[_Settings]) -> None:
+def _add_fields(parser: argparse.ArgumentParser, title: str, kind: type[_Settings], repeatable: str = "") -> None:
     group = parser.add_argument_group(title)
     for field in fields(kind):
         metavar = field.metadata.get("metavar")
@@ -70,7 +89,12 @@ def _add_fields(parser: argparse.ArgumentParser, title: str, kind: type[_Setting
         elif isinstance(field.default, bool):
             how = {"action": argparse.BooleanOptionalAction}
         text = field.metadata["help"].replace("%", "%%") + (" (default: %(default)s)" if field.default else "")
-        group.add_argument(f"--{field.name.replace('_', '-')}", default=field.default, help=text, **how)
+        how["default"] = field.default
+        if field.name == repeatable:
+            parser.set_defaults(**{field.name: field.default})
+            how = {"action": "append", "default": [], "dest": f"{field.name}s", "metavar": field.name.upper()}
+            text = f"{field.metadata['help']}; repeatable"
+        group.add_argument(f"--{field.name.replace('_', '-')}", help=text, **how)
 
 
 def _from_fields(args: argparse.Namespace, kind: type[_Settings]) -> _Settings:

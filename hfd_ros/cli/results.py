@@ -18,6 +18,7 @@ from hfd_ros.geometry.projection import project
 from hfd_ros.messages.header import NS_PER_S
 from hfd_ros.pictures import colorize_depth, overlay_sweep
 from hfd_ros.sources.frame import Frame, View
+from hfd_ros.sources.stills import Still
 
 _log = logging.getLogger("hfd_ros")
 
@@ -65,7 +66,8 @@ def result_writer(folder: Path, *, ply: bool, video: bool, bag: bool) -> Iterato
             recording = stack.enter_context(new_bag(folder / "bag"))
 
         def write(result: Result) -> None:
-            name, view, intrinsics = f"{result.number:06d}", result.view, result.view.camera.intrinsics
+            view, intrinsics = result.view, result.view.camera.intrinsics
+            name = result.frame.name if isinstance(result.frame, Still) else f"{result.number:06d}"
             print(name, view.stamp_ns, *intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]], sep=",", file=index)
             write_depth_png(folder / "depth" / f"{name}.png", result.depth_m)
             if ply:

@@ -18,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from hfd_ros.arrays import UInt8
 from hfd_ros.errors import HfdError
+from hfd_ros.evaluation.metrics import Metrics, describe_published, published_errors
 from hfd_ros.files import new_file
 from hfd_ros.formats import write_picture
 from hfd_ros.geometry.pose import pose_from_matrix
@@ -29,7 +30,7 @@ from hfd_ros.nodes.ros_messages import CAMERA_INFO, IMAGE, message_class
 from hfd_ros.pictures import colorize_depth
 from hfd_ros.settings import CompleterSettings
 from hfd_ros.sources import open_source
-from hfd_ros.sources.frame import choose_camera
+from hfd_ros.sources.dataset import one_camera
 
 _DEPTH, _OVERLAY, _TRUTH = "hfd/depth/image", "hfd/overlay", "truth/image"
 _FRAMES = 40  # held in memory, so that reading or rendering them does not count as latency
@@ -38,10 +39,10 @@ _FIRST_FRAME_TIMEOUT_S = 180
 _LAST_FRAME_TIMEOUT_S = 3
 
 
-def run(source: str, settings: CompleterSettings, out_dir: Path, camera: str | None) -> None:
+def run(source: str, settings: CompleterSettings, out_dir: Path, camera: str | None, split: str) -> None:
     """Play a source's start through the nodes, print rate, latency and error, and add a picture to `out_dir`."""
-    opened = open_source(source)
-    camera = choose_camera(opened, camera)
+    opened = open_source(source, split=split)
+    camera = one_camera(opened, camera)
     first = next(opened.frames([camera]), None)
     if first is None:
         raise HfdError(f"{source} has no sweep with an image from {camera}")
@@ -52,6 +53,7 @@ def run(source: str, settings: CompleterSettings, out_dir: Path, camera: str | N
         "replay_node": {
             "source": source,
             "camera": camera,
+            "split": split,
             "clip": sweeps,
             "publish_tf": False,
             "wait_for_completion": True,
@@ -102,7 +104,7 @@ class _Watcher:
         self._sent_s: dict[int, float] = {}
         self._received_s: dict[int, float] = {}
         self._pending: dict[int, dict[str, Message]] = defaultdict(dict)
-        self._sums = np.zeros(4)  # pixels with truth, those with depth too, and their absolute and squared errors
+        self._errors: list[Metrics] = []
         # A frame's CameraInfo goes out just ahead of its sweep and image, so its arrival marks their publication.
         node.create_subscription(message_class(CAMERA_INFO), "camera_info", self._on_camera_info, _HISTORY)
         for topic in self._topics:
@@ -118,17 +120,10 @@ class _Watcher:
             self._received_s[stamp] - self._sent_s[stamp] for stamp in self._received_s.keys() & self._sent_s
         ]
         median_ms, worst_ms = 1e3 * np.percentile(latencies_s, [50, 100])
-        known, covered, absolute_m, squared_m2 = self._sums
-        error = "unknown: the source has no true depth where depth was published"
-        if covered:
-            error = (
-                f"MAE {absolute_m / covered:.2f} m, RMSE {np.sqrt(squared_m2 / covered):.2f} m, "
-                f"on the {covered / known:.0%} of the scene that has trusted depth"
-            )
         return [
             f"rate     {rate_hz:.1f} Hz, as played: depth for {len(times_s)} of {self._sweeps} sweeps",
             f"latency  median {median_ms:.0f} ms, worst {worst_ms:.0f} ms, from publish to receipt",
-            f"error    {error}",
+            f"error    {describe_published(self._errors)}",
         ]
 
     def _on_camera_info(self, message: Message) -> None:
@@ -150,7 +145,4 @@ class _Watcher:
             self.picture = np.vstack([decode_image(messages[_OVERLAY]), colorize_depth(depth_m)])
         self._scored += 1
         if _TRUTH in messages:
-            truth_m = decode_depth(messages[_TRUTH])
-            known = np.isfinite(truth_m) & (truth_m > 0)
-            errors_m = np.abs(depth_m - truth_m)[known & np.isfinite(depth_m)]
-            self._sums += known.sum(), errors_m.size, errors_m.sum(), np.square(errors_m).sum()
+            self._errors.append(published_errors(depth_m, decode_depth(messages[_TRUTH])))

@@ -40,3 +40,31 @@ class Pacer:
             due_s = max(now_s, last_due_s + (stamp_ns - last_ns) / NS_PER_S / self._rate)
         self._last = stamp_ns, due_s
         return due_s - now_s
+
+    def restart(self, stamp_ns: int) -> None:
+        """The frame with this stamp is played now, off its schedule, and the next ones follow from it."""
+        self._last = stamp_ns, self._now_s()
+
+
+class Gate:
+    """Pause and step."""
+
+    def __init__(self, paused: bool) -> None:
+        self.paused, self._steps = paused, 0
+
+    def pause(self) -> None:
+        self.paused = True
+
+    def resume(self) -> None:
+        self.paused, self._steps = False, 0
+
+    def step(self) -> None:
+        """Pause, and let one more frame through."""
+        self.paused, self._steps = True, self._steps + 1
+
+    def admit(self, due: bool) -> bool:
+        """Whether the next frame may be played now. A step does not wait for it to be due."""
+        if self._steps:
+            self._steps -= 1
+            return True
+        return due and not self.paused

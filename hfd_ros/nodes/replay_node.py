@@ -2,121 +2,76 @@
 
 import logging
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, islice, takewhile
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.duration import Duration
 from rclpy.node import Node
-from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_srvs.srv import Trigger
 
 from hfd_ros.errors import HfdError
-from hfd_ros.messages.camera_info import encode_camera_info
-from hfd_ros.messages.header import Message, encode_header, encode_time
-from hfd_ros.messages.image import encode_image
-from hfd_ros.messages.point_cloud import encode_points
-from hfd_ros.nodes.health import READY_FOR
+from hfd_ros.messages.header import Message
 from hfd_ros.nodes.parameters import declare_parameters
-from hfd_ros.nodes.playback import Pacer, looped
-from hfd_ros.nodes.process import Running, needs_full_ros, run_node
-from hfd_ros.nodes.ros_messages import make_message
-from hfd_ros.nodes.settings import ReplaySettings, settings_from
-from hfd_ros.nodes.waiting import wait_until
+from hfd_ros.nodes.playback import Gate, Pacer, looped
+from hfd_ros.nodes.playback_settings import PlaybackSettings
+from hfd_ros.nodes.process import Running, run_node
+from hfd_ros.nodes.sensors import Sensors
+from hfd_ros.nodes.settings import settings_from
 from hfd_ros.sources import open_source
-from hfd_ros.sources.frame import Frame, View, choose_camera
+from hfd_ros.sources.dataset import one_camera
+from hfd_ros.sources.frame import Frame
+from hfd_ros.sources.mount import steadily_mounted
 
-_HISTORY = 5
+_POLL_S = 0.05
 
 logger = logging.getLogger("hfd_ros")
 
 
-class Sensors:
-    """The topics of one camera and one LiDAR."""
-
-    def __init__(self, node: Node) -> None:
-        self._node = node
-        self._clock = node.create_publisher(Clock, "/clock", _HISTORY)
-        self._info = node.create_publisher(CameraInfo, "camera_info", _HISTORY)
-        self._points = node.create_publisher(PointCloud2, "points", _HISTORY)
-        self._image = node.create_publisher(Image, "image", _HISTORY)
-        self._truth = node.create_publisher(Image, "truth/image", _HISTORY)
-
-    def publish(self, frame: Frame, view: View) -> None:
-        self._clock.publish(Clock(clock=encode_time(make_message, max(frame.stamp_ns, view.stamp_ns))))
-        header = self._publish_info(view)
-        lidar_header = encode_header(make_message, frame.stamp_ns, frame.frame_id)
-        self._points.publish(encode_points(make_message, lidar_header, frame.points_m))
-        self._image.publish(encode_image(make_message, header, view.rgb))
-        if view.truth_m is not None and self._truth.get_subscription_count():
-            self._truth.publish(encode_image(make_message, header, view.truth_m))
-
-    def wait_for_completion(self, view: View, running: Running) -> None:
-        """Offer the calibration until a completion node reports that it has warmed up for this image size."""
-        wanted = READY_FOR, f"{view.camera.width}x{view.camera.height}"
-        reported: set[tuple[str, str]] = set()
-
-        def on_report(report: Message) -> None:
-            reported.update(
-                (pair.key, pair.value) for status in report.status for pair in status.values if pair.key == READY_FOR
-            )
-
-        subscription = self._node.create_subscription(DiagnosticArray, "/diagnostics", on_report, _HISTORY)
-        logger.info("waiting for a completion node to warm up")
-        while running() and not (
-            wanted in reported and self._image.get_subscription_count() and self._points.get_subscription_count()
-        ):
-            self._publish_info(view)
-            rclpy.spin_once(self._node, timeout_sec=0.1)
-        self._node.destroy_subscription(subscription)
-
-    def flush(self) -> None:
-        for publisher in (self._points, self._image, self._truth):
-            publisher.wait_for_all_acked(Duration(seconds=1))
-
-    def _publish_info(self, view: View) -> Message:
-        header = encode_header(make_message, view.stamp_ns, view.frame_id)
-        self._info.publish(encode_camera_info(make_message, header, view.camera))
-        return header
-
-
 def serve(node: Node, running: Running) -> None:
-    settings = settings_from(ReplaySettings, declare_parameters(node, ReplaySettings))
-    source = open_source(settings.source)
-    camera = choose_camera(source, settings.camera or None)
+    settings = settings_from(PlaybackSettings, declare_parameters(node, PlaybackSettings))
+    source = open_source(settings.source, split=settings.split)
+    camera = one_camera(source, settings.camera or None)
     clip = list(takewhile(lambda _: running(), islice(source.frames([camera]), settings.clip)))
     if not running():
         return
 
     def lap() -> Iterator[Frame]:
-        return iter(clip) if settings.clip else source.frames([camera])
+        return steadily_mounted(clip if settings.clip else source.frames([camera]))
 
     frames = looped(lap) if settings.loop else lap()
     first = next(frames, None)
     if first is None:
         raise HfdError(f"{settings.source} has no sweep with an image from {camera}")
 
-    sensors, tf = Sensors(node), None
-    if settings.publish_tf:
-        with needs_full_ros("set publish_tf:=false"):
-            from hfd_ros.nodes.tf_broadcast import TfBroadcast
-        tf = TfBroadcast(node, first, first.views[camera])
+    sensors, gate = Sensors(node, first, settings.publish_tf), Gate(settings.paused)
+    for action in (gate.pause, gate.resume, gate.step):
+        node.create_service(Trigger, f"~/{action.__name__}", partial(_trigger, action))
     if settings.wait_for_completion:
         sensors.wait_for_completion(first.views[camera], running)
 
     logger.info("playing %d sweeps of %s with camera %s", len(clip) or len(source), settings.source, camera)
     pacer, played = Pacer(settings.rate), 0
     for frame in chain([first], frames):
-        rclpy.spin_once(node, timeout_sec=0)  # answers parameter requests
-        if wait_until(lambda: not running(), pacer.delay_s(frame.stamp_ns)):
+        due_s = time.monotonic() + pacer.delay_s(frame.stamp_ns)
+        rclpy.spin_once(node, timeout_sec=0)  # answers requests even when every frame is late
+        while running() and not gate.admit((left_s := due_s - time.monotonic()) <= 0):
+            rclpy.spin_once(node, timeout_sec=left_s if 0 < left_s < _POLL_S else _POLL_S)
+        if not running():
             return
-        if tf:
-            tf.publish_motion(frame)
-        sensors.publish(frame, frame.views[camera])
+        if gate.paused or time.monotonic() - due_s > _POLL_S:
+            pacer.restart(frame.stamp_ns)
+        sensors.publish(frame)
         played += 1
     sensors.flush()
     logger.info("played %d sweeps", played)
+
+
+def _trigger(action: Callable[[], None], _request: Message, response: Message) -> Message:
+    action()
+    response.success = True
+    return response
 
 
 def main() -> int:

@@ -2,7 +2,7 @@ from itertools import islice
 
 import pytest
 
-from hfd_ros.nodes.playback import Pacer, looped
+from hfd_ros.nodes.playback import Gate, Pacer, looped
 from hfd_ros.sources.frame import Frame, View
 
 
@@ -20,3 +20,15 @@ def test_an_empty_source_does_not_loop_for_ever():
 def test_the_pace_follows_the_rate_and_does_not_rush_after_a_stall():
     pacer = Pacer(2.0, iter([10.0, 10.01, 12.0, 12.0]).__next__)
     assert [pacer.delay_s(index * 100_000_000) for index in range(4)] == pytest.approx([0, 0.04, 0, 0.05])
+
+
+def test_each_step_admits_one_frame_even_before_it_is_due():
+    gate = Gate(paused=False)
+    assert [gate.admit(due) for due in (False, True)] == [False, True]
+    gate.step()
+    gate.step()
+    assert [gate.admit(due) for due in (False, True, True)] == [True, True, False]
+    gate.resume()
+    assert gate.admit(True)
+    gate.pause()
+    assert not gate.admit(True)

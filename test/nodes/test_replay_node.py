@@ -5,6 +5,7 @@ pytest.importorskip("rclpy")
 
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2
+from std_srvs.srv import Trigger
 
 from hfd_ros.messages.header import stamp_ns_of
 from hfd_ros.messages.image import decode_image
@@ -38,3 +39,22 @@ def test_a_missing_source_is_named(probe):
         probe.until(lambda: process.poll() is not None)
     assert process.returncode == 1
     assert "no/such/drive" in probe.log("replay_node")
+
+
+def test_ddad_is_paused_stepped_and_resumed_in_ros_time(probe, shared_data):
+    stamps_ns = probe.collect(CameraInfo, "camera_info", stamp_ns_of)
+    step, resume = (probe.node.create_client(Trigger, f"replay_node/{name}") for name in ("step", "resume"))
+    source = str(shared_data / "ddad_scenes")
+    with probe.start("replay_node", source=source, paused=True, rate=100, publish_tf=False) as process:
+        probe.until(lambda: step.service_is_ready() and resume.service_is_ready())
+        probe.until(lambda: probe.node.count_publishers(f"{probe.namespace}/camera_info"))
+        for count in (1, 2):
+            assert len(stamps_ns) == count - 1
+            reply = step.call_async(Trigger.Request())
+            probe.until(lambda count=count, reply=reply: reply.done() and len(stamps_ns) >= count)
+        assert (len(stamps_ns), process.poll()) == (2, None)
+        resume.call_async(Trigger.Request())
+        probe.until(lambda: process.poll() is not None and stamps_ns[-1] > 6e9)
+    assert process.returncode == 0
+    assert stamps_ns[0] == 10**9
+    assert (np.diff(stamps_ns) > 0).all()

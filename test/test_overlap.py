@@ -2,7 +2,7 @@ from itertools import count, islice
 
 import pytest
 
-from hfd_ros.cli.streaming import read_ahead, write_behind
+from hfd_ros.overlap import read_ahead, write_behind
 
 
 def test_reading_keeps_the_order_and_only_a_few_items_ahead():

@@ -1,0 +1,50 @@
+"""The depth boundary errors of iBims-1, with Canny thresholds of 0.1 and 0.2 and one-way completeness."""
+
+import numpy as np
+from scipy.ndimage import binary_dilation, distance_transform_edt
+from skimage.feature import canny
+
+from hfd_ros.arrays import Float32, Mask
+from hfd_ros.evaluation.filling import fill_nearest
+from hfd_ros.evaluation.metrics import Metrics, has_depth
+
+LIMIT_PX = 10.0
+_DENSE_SHARE = 0.5  # of its bounding box; LiDAR truth covers a fifth, and shows no boundaries
+_RANGE_MARGIN_PX = 3
+
+
+def boundary_errors(found: Mask, true: Mask) -> Metrics:
+    """From two edge maps, in pixels."""
+    to_true = distance_transform_edt(~true)[found] if true.any() else np.empty(0)
+    if not (to_true < LIMIT_PX).any():
+        return {"edge_acc_px": LIMIT_PX, "edge_comp_px": LIMIT_PX}
+    to_found = distance_transform_edt(~found)[true].clip(max=LIMIT_PX)
+    return {"edge_acc_px": float(to_true[to_true < LIMIT_PX].mean()), "edge_comp_px": float(to_found.mean())}
+
+
+class Boundaries:
+    """One frame's true boundaries: the publisher's where given, else those found in its truth."""
+
+    def __init__(self, truth_m: Float32, marked: Mask | None, box: tuple[slice, slice]) -> None:
+        self._box, filled_m = box, fill_nearest(truth_m[box])
+        self._near_m, self._span_m = filled_m.min(), max(np.ptp(filled_m), 1e-6)
+        # Where the truth is cut off by range, there is no telling what is a boundary.
+        self._judged = ~binary_dilation(np.isinf(truth_m[box]), iterations=_RANGE_MARGIN_PX)
+        self._true = self._edges(filled_m) if marked is None else marked[box]
+
+    @classmethod
+    def of(cls, truth_m: Float32, marked: Mask | None) -> "Boundaries | None":
+        """None for truth that is too sparse."""
+        known = has_depth(truth_m)
+        rows, columns = (np.flatnonzero(known.any(axis=axis)) for axis in (1, 0))
+        box = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+        dense = np.count_nonzero(truth_m[box] > 0) >= _DENSE_SHARE * known[box].size
+        return cls(truth_m, marked, box) if dense or marked is not None else None
+
+    def errors(self, depth_m: Float32) -> Metrics:
+        return boundary_errors(self._edges(fill_nearest(depth_m)[self._box]), self._true)
+
+    def _edges(self, depth_m: Float32) -> Mask:
+        normalised = (depth_m - self._near_m) / self._span_m
+        edges: Mask = canny(normalised, sigma=np.sqrt(2), low_threshold=0.1, high_threshold=0.2)  # type: ignore[no-untyped-call]
+        return np.asarray(edges & self._judged)

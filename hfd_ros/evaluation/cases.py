@@ -1,0 +1,142 @@
+"""A source's views as a protocol presents them: an image, the input that a method gets, and the truth."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from hfd_ros.arrays import Float32, Float64, Int32, Mask, UInt8
+from hfd_ros.errors import HfdError
+from hfd_ros.evaluation.metrics import has_depth
+from hfd_ros.evaluation.settings import CaseSettings
+from hfd_ros.geometry.camera import Camera
+from hfd_ros.geometry.projection import project_points, rasterize
+from hfd_ros.sources.dataset import DataSet, Entry
+from hfd_ros.sources.frame import Frame, Source
+from hfd_ros.sources.patterns import choose, elevation_bands, generator, sample_truth
+from hfd_ros.sources.protocol import Pattern, Protocol
+from hfd_ros.sources.stills import Still
+from hfd_ros.training.beams import beam_numbers
+
+HELD_OUT = "no ground truth, so scored on held-out"
+_HELD_OUT_EVERY = 4
+_SIMULATED_RANGE_M = 100.0  # its truth runs to the horizon, far beyond its LiDAR
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    name: str
+    stamp_ns: int
+    rgb: UInt8  # rectified
+    intrinsics: Float64
+    sparse_m: Float32
+    truth_m: Float32  # 0 where unknown, inf beyond the protocol's range
+    edges: Mask | None  # the publisher's depth boundaries
+    terms: str  # what the input and the truth are, in words
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    cause: str
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Cases:
+    source: Source
+    cameras: Sequence[str]
+    settings: CaseSettings
+    limit: int | None = None  # of frames, each with a view from every camera
+
+    @property
+    def protocol(self) -> Protocol:
+        if isinstance(self.source, DataSet):
+            return self.source.protocol
+        if type(self.source).__name__ == "SimSource":  # not imported, since that loads the renderer
+            return Protocol("the simulated drive", max_depth_m=_SIMULATED_RANGE_M)
+        return Protocol("a recording")
+
+    def __len__(self) -> int:
+        return min(len(self.source), self.limit or len(self.source)) * len(self.cameras)
+
+    def read(self, share: int = 0, shares: int = 1) -> Iterator[tuple[int, Case | LeftOut]]:
+        """One of several equal shares of the cases, each with its place among them all."""
+        for place, reader in islice(enumerate(self._readers()), share, None, shares):
+            try:
+                yield place, reader if isinstance(reader, LeftOut) else reader()
+            except (HfdError, OSError) as error:
+                yield place, LeftOut(str(error))
+
+    def _readers(self) -> Iterator[Callable[[], Case] | LeftOut]:
+        source = self.source
+        if isinstance(source, DataSet):
+            for entry in source.entries[: self.limit]:
+                for camera in self.cameras:
+                    yield LeftOut(entry.gaps[camera]) if camera in entry.gaps else partial(self._read, entry, camera)
+            yield from map(LeftOut, source.strays)
+            return
+        for camera in self.cameras:  # one at a time, so that an image lost by one costs the others nothing
+            count = 0
+            for count, frame in enumerate(islice(source.frames([camera]), self.limit), 1):
+                yield partial(self._case, f"{count - 1:06d}", frame)
+            if count != self.limit and (lost := len(source) - count) > 0:
+                yield LeftOut(f"{lost} sweep(s) are malformed or have no image from {camera}; see the warnings", lost)
+
+    def _read(self, entry: Entry, camera: str) -> Case:
+        return self._case(entry.name, entry.read([camera]))
+
+    def _case(self, name: str, frame: Frame) -> Case:
+        ((camera_name, view),) = frame.views.items()
+        if len(self.source.cameras) > 1:
+            name += "_" + re.sub(r"\W", "_", camera_name)
+        protocol, rng = self.protocol, generator(self.settings.seed, name)
+        pattern, truth_m = self.settings.pattern or protocol.pattern, view.truth_m
+        rgb, camera = _scaled(view.camera.rectify(view.rgb), view.camera.intrinsics, protocol.size)
+        if protocol.samples_truth:
+            assert truth_m is not None and pattern
+            sparse_m, terms = sample_truth(truth_m, pattern, rng), f"input: {pattern} of the true depth"
+        else:
+            uvz, index = project_points(frame.points_m, view.rectified_from_lidar, camera)
+            sparse_m, terms = rasterize(uvz, camera.height, camera.width), "input: the whole sweep"
+            if pattern or truth_m is None:
+                column, row = np.rint(uvz[:, :2]).astype(np.intp).T
+                seen = sparse_m[row, column] == uvz[:, 2]  # one return to a pixel, so input and truth share none
+                kept, terms, rest = _thin(frame.points_m, index[seen], pattern, protocol.projected, rng)
+                whole_m, sparse_m = sparse_m, rasterize(uvz[seen][kept], camera.height, camera.width)
+                if truth_m is None:
+                    truth_m = np.where(sparse_m > 0, np.float32(0), whole_m)
+                    terms += f"; {HELD_OUT} {rest}"
+        if protocol.max_depth_m < np.inf:
+            truth_m = np.where(truth_m > protocol.max_depth_m, np.float32(np.inf), truth_m)
+        if not sparse_m.any() or not has_depth(truth_m).any():
+            raise HfdError(f"{name} is left out: it has no {'truth' if sparse_m.any() else 'input'} in view ({terms})")
+        edges = frame.edges if isinstance(frame, Still) else None
+        return Case(name, view.stamp_ns, rgb, camera.intrinsics, sparse_m, truth_m, edges, terms)
+
+
+def _thin(
+    points_m: Float32, in_view: Int32, pattern: Pattern | None, projected: bool, rng: np.random.Generator
+) -> tuple[Mask, str, str]:
+    """Which of the returns in view are input, that in words, and what the others are."""
+    if pattern and pattern.kind != "beams":
+        return choose(len(in_view), pattern, rng), f"input: {pattern}", "returns"
+    beams, unit, among = np.full(1, -1, np.int32) if projected else beam_numbers(points_m), "beams", in_view
+    if (beams < 0).all():
+        beams, among = elevation_bands(points_m[in_view]), np.arange(len(in_view), dtype=np.int32)
+        unit = "beams (bands of elevation stand for them)"
+    if pattern:
+        return choose(len(beams), pattern, rng, beams)[among], f"input: {pattern.amount:.0f} {unit}", "beams"
+    kept = beams[among] % _HELD_OUT_EVERY != 1
+    return kept, f"input: {_HELD_OUT_EVERY - 1} of every {_HELD_OUT_EVERY} {unit}", "beams"
+
+
+def _scaled(rgb: UInt8, intrinsics: Float64, size: tuple[int, int] | None) -> tuple[UInt8, Camera]:
+    if size:
+        x, y = size[0] / rgb.shape[1], size[1] / rgb.shape[0]
+        intrinsics = np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]]) @ intrinsics
+        rgb = np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return rgb, Camera.pinhole(rgb.shape[1], rgb.shape[0], intrinsics)

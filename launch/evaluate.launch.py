@@ -1,0 +1,44 @@
+"""Replay, completion and scoring over real topics. With completion:=false, the node to score is your own."""
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, RegisterEventHandler, Shutdown
+from launch.conditions import IfCondition
+from launch.event_handlers import OnProcessExit
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+
+from hfd_ros.evaluation.settings import CaseSettings
+from hfd_ros.nodes.dds import config_file, profile_environment
+from hfd_ros.nodes.launching import declare_arguments, given_settings, node_action
+from hfd_ros.nodes.playback_settings import EvaluationSettings
+from hfd_ros.settings import CompleterSettings
+from launch import Action, LaunchContext, LaunchDescription
+
+SWITCHES = {"completion": ("true", "start the completion node"), "rviz": ("false", "show the live error in RViz")}
+
+
+def start(context: LaunchContext) -> list[Action]:
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        arguments=["-d", str(config_file("completion.rviz"))],
+        parameters=[{"use_sim_time": True}],
+        remappings=[("hfd/overlay", "evaluation/error"), ("points", LaunchConfiguration("points"))],
+        additional_env=profile_environment(context.environment),
+        condition=IfCondition(LaunchConfiguration("rviz")),
+    )
+    actions, scoring = [rviz], given_settings(context, EvaluationSettings, CaseSettings)
+    if IfCondition(LaunchConfiguration("completion")).evaluate(context):
+        # The node withholds nothing and the scorer applies the threshold, so both the whole estimate and what would
+        # be published are scored, as they are offline. The frames hold no motion to look up.
+        completing = {"min_confidence": 0.0, "odom_frame": "none", "use_sim_time": True}
+        actions.append(node_action(context, "completion_node", given_settings(context, CompleterSettings) | completing))
+        scoring = {"confidence": "hfd/depth/confidence", "min_confidence": CompleterSettings.min_confidence} | scoring
+    scorer = node_action(context, "evaluation_node", scoring)
+    ending = OnProcessExit(target_action=scorer, on_exit=[Shutdown(reason="the evaluation is over")])
+    return [*actions, RegisterEventHandler(ending), scorer]
+
+
+def generate_launch_description() -> LaunchDescription:
+    own = [DeclareLaunchArgument(name, default_value=on, description=text) for name, (on, text) in SWITCHES.items()]
+    derived = {a.name: a for a in declare_arguments(EvaluationSettings, CaseSettings, CompleterSettings)}
+    return LaunchDescription([*derived.values(), *own, OpaqueFunction(function=start)])
