@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from hfd_ros import __version__
 from hfd_ros.errors import HfdError
 
-COMMANDS = ("demo", "complete", "convert", "train", "evaluate", "benchmark", "export")
+COMMANDS = ("demo", "complete", "convert", "train", "evaluate", "benchmark", "export", "doctor")
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 

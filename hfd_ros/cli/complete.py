@@ -30,6 +30,7 @@ def run(args: argparse.Namespace) -> None:
     from hfd_ros.completer import DepthCompleter
     from hfd_ros.overlap import read_ahead, write_behind
     from hfd_ros.sources.dataset import one_camera
+    from hfd_ros.sources.mount import steadily_mounted
 
     settings, source, out = options.completer_settings(args), options.source_from(args), options.out_folder(args)
     camera, count = one_camera(source, args.camera), 0
@@ -40,7 +41,8 @@ def run(args: argparse.Namespace) -> None:
     ):
         completer = DepthCompleter(**asdict(settings))
         start_s = time.perf_counter()
-        for frame, view, sparse_m in read_ahead(map(prepare, frames_of(source, [camera], args.frames))):
+        frames = frames_of(source, [camera], args.frames)
+        for frame, view, sparse_m in read_ahead(map(prepare, steadily_mounted(frames) if args.bag else frames)):
             completion = completer.complete(view.rgb, sparse_m, view.camera.intrinsics)
             queue(Result(count, frame, view, sparse_m, completion.dense if args.dense else completion.depth))
             count += 1

@@ -27,9 +27,9 @@ def run(args: argparse.Namespace) -> None:
     cameras = options.cameras_from(args, source)
     # A lone camera gets the topics that the completion node listens to by default.
     namespaces = {name: f"/{name}" if len(cameras) > 1 else "" for name in cameras}
-    frames, count = frames_of(source, cameras, args.frames), 0
+    count = 0
     with new_folder(out, args.overwrite) as folder, new_bag(folder) as bag:
-        for frame in read_ahead(steadily_mounted(frames) if len(cameras) == 1 else frames):
+        for frame in read_ahead(steadily_mounted(frames_of(source, cameras, args.frames))):
             bag.write_transforms(frame)
             bag.write_sweep("/points", frame)
             for name, view in frame.views.items():

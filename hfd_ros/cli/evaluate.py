@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("source", metavar="SOURCE", help=options.SOURCE_HELP)
     add("--json", type=Path, metavar="FILE", help="also write every figure here")
     add("--report", type=Path, metavar="FILE", help="also write one self-contained HTML page")
-    add("--overwrite", action="store_true", help="replace the JSON file and the report if they exist")
+    add("--overwrite", action="store_true", help="replace the files and the saved inputs if they exist")
     add("--predictions", type=Path, action="append", default=[], metavar="DIR", help="depth maps to score; repeatable")
     add("--no-baseline", dest="baseline", action="store_false", help="leave out the classical fill")
     add("--teacher", type=Path, metavar="DIR", help="a teacher's maps, for the report's frequency analysis")
@@ -54,7 +54,9 @@ def run(args: argparse.Namespace) -> None:
 
     with (
         result_files(args.json, args.report, args.overwrite) as write,
-        new_folder(args.save_inputs.expanduser()) if args.save_inputs else nullcontext() as inputs,
+        new_folder(options.out_folder(args, "save-inputs"), args.overwrite)
+        if args.save_inputs
+        else nullcontext() as inputs,
     ):
         reopen = partial(_open_cases, args)
         plan = offline.Plan(reopen, models, args.predictions, args.baseline, args.teacher, bool(args.report), inputs)

@@ -67,15 +67,15 @@ def add_overwrite_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace the whole output folder if it exists")
 
 
-def out_folder(args: argparse.Namespace) -> Path:
-    """`args.out`, once it is certain that replacing it would not delete the source."""
-    out: Path = args.out.expanduser()
+def out_folder(args: argparse.Namespace, option: str = "out") -> Path:
+    """The option's folder, once it is certain that replacing it would not delete the source."""
+    out: Path = getattr(args, option.replace("-", "_")).expanduser()
     if args.source != "sim":
         source = Path(args.source).expanduser()
         if any(
             path.is_relative_to(out.resolve()) for path in (source.resolve(), source.parent.resolve() / source.name)
         ):
-            raise HfdError(f"{out} holds the source {source}; name another folder with --out")
+            raise HfdError(f"{out} holds the source {source}; name another folder with --{option}")
     return out
 
 

@@ -49,11 +49,12 @@ def as_html(summary: Summary, examples: Sequence[Example]) -> str:
 
 
 def _histogram(band: str, found: dict[str, Any]) -> tuple[chart.Chart, list[list[str]]]:
-    shares = {name: (100 * np.divide(counts, sum(counts))).tolist() for name, counts in found["counts"].items()}
+    shown = np.s_[1:] if band == "high" else np.s_[:]  # flat surfaces fill its first bin, which would dwarf the rest
+    shares = {name: (100 * np.divide(counts[shown], sum(counts))).tolist() for name, counts in found["counts"].items()}
     ticks_m = 2.0 ** np.arange(-1, 8) if band == "low" else 10.0 ** np.arange(-3, 2)
     drawing = chart.line_chart(
         (f"{band} band, m", "share of coefficients, %"),
-        np.log(found["centres_m"]).tolist(),
+        np.log(found["centres_m"][shown]).tolist(),
         {float(np.log(tick_m)): f"{tick_m:g}" for tick_m in ticks_m},
         shares,
     )

@@ -34,7 +34,7 @@ def summarise(source: str, cases: Cases, tally: Tally, notes: list[str]) -> Summ
         protocol.name,
         *([f"at {protocol.size[0]}x{protocol.size[1]}"] if protocol.size else []),
         *([f"to {protocol.max_depth_m:g} m"] if protocol.max_depth_m < np.inf else []),
-        *(text if len(terms) == 1 else f"{text} ({count} frames)" for text, count in terms.items()),
+        *(text if len(terms) == 1 else f"{text} ({count} of the frames)" for text, count in terms.items()),
         f"seed {cases.settings.seed}",
     ]
     return {

@@ -58,7 +58,7 @@ def remarks(summary: Summary) -> list[str]:
     for method in summary["methods"]:
         name, without = method["name"], method["frames_without"]
         if filled := method["metrics"]["filled"]:
-            lines.append(f"{name} left {filled:.2%} of the true pixels empty; they took the nearest depth")
+            lines.append(f"{name} left {100 * filled:.3g}% of the true pixels empty; they took the nearest depth")
         if count := without.get("published_mae_mm"):
             lines.append(f"{name} published nothing in {count} frame(s), which count in its coverage alone")
     if count := summary["methods"][0]["frames_without"].get("edge_acc_px"):

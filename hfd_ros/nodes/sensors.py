@@ -70,7 +70,7 @@ class Sensors:
         self._node.destroy_subscription(subscription)
 
     def flush(self) -> None:
-        for publisher in (self._points, self._image, self._truth):
+        for publisher in (self._info, self._points, self._image, self._truth):
             publisher.wait_for_all_acked(Duration(seconds=1))
 
     def _publish_info(self, view: View) -> Message:

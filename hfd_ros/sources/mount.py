@@ -1,4 +1,4 @@
-"""One static transform for sources whose camera moves against the LiDAR from frame to frame."""
+"""One static transform for sources whose cameras move against the LiDAR from frame to frame."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -9,18 +9,25 @@ from hfd_ros.sources.frame import Frame
 
 
 def steadily_mounted(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """Frames of one camera, with each sweep moved so that the first frame's extrinsic holds for them all."""
+    """The frames with each sweep moved so that the first camera keeps the extrinsic that it starts with.
+
+    Every point stays on its pixel. The other cameras become steady too if they move with the first, as DDAD's do.
+    """
     mount = None
     for frame in frames:
-        ((name, view),) = frame.views.items()
-        mount = view.mount if mount is None else mount
-        if np.allclose(view.mount, mount):
+        leader = next(iter(frame.views.values()))
+        mount = leader.mount if mount is None else mount
+        if np.allclose(leader.mount, mount):
             yield frame
             continue
-        new_from_old, pose = np.linalg.inv(mount) @ view.camera_from_lidar, frame.world_from_lidar
+        new_from_old = np.linalg.inv(mount) @ leader.camera_from_lidar
+        old_from_new, pose = np.linalg.inv(new_from_old), frame.world_from_lidar
         yield replace(
             frame,
             points_m=(frame.points_m @ new_from_old[:3, :3].T + new_from_old[:3, 3]).astype(np.float32),
-            views={name: replace(view, camera_from_lidar=mount, shift=None)},
-            world_from_lidar=None if pose is None else pose @ np.linalg.inv(new_from_old),
+            views={
+                name: replace(view, camera_from_lidar=view.camera_from_lidar @ old_from_new, shift=None)
+                for name, view in frame.views.items()
+            },
+            world_from_lidar=None if pose is None else pose @ old_from_new,
         )

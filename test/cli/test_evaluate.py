@@ -60,7 +60,7 @@ def test_holes_in_a_prediction_are_filled_and_stated(walls, evaluate, capsys):
     np.save(walls[2] / f"{NAMES[0]}.npy", np.where(np.arange(64) < 16, 9.0, np.nan) * np.ones((1, 32, 1)))
     metrics = evaluate(*walls, "--frames", 1)["metrics"]
     assert (metrics["mae_mm"], metrics["coverage"], metrics["filled"]) == (1000, 0.25, 0.75)
-    assert "75.00% of the true pixels empty" in capsys.readouterr().out
+    assert "75% of the true pixels empty" in capsys.readouterr().out
 
 
 def test_corrupt_and_unmatched_files_are_named_and_counted(walls, evaluate, capsys):

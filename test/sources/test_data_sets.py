@@ -91,7 +91,7 @@ def test_kitti_object_frames_keep_their_own_calibration_on_one_mount(tmp_path):
     steady = list(steadily_mounted(frames))
     for first, second in (frames, steady):
         assert (maps(first)[1][17, 10], maps(second)[1][17, 20], second.name) == (10, 20, "000007")
-    np.testing.assert_array_equal(*(frame.views["left"].camera_from_lidar for frame in steady))
+    np.testing.assert_allclose(*(frame.views["left"].camera_from_lidar for frame in steady), atol=1e-9)
 
 
 @pytest.mark.parametrize("layout", ["mat", "h5", "pairs"])
