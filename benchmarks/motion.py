@@ -34,9 +34,9 @@ def errors_m(source, completer):
         tree.add(SimpleNamespace(transforms=static_links(make_message, frame, [])), static=True)
         ahead = Motion(tree).shift(*ends)  # tf ends at the old sweep
         tree.add(SimpleNamespace(transforms=moving_links(make_message, frame)), static=False)
-        if ahead is None:
-            continue
         given, given_old = (beam_numbers(each.points_m) % 2 == 0 for each in (frame, old))
+        if ahead is None or not (given.any() and given_old.any()):  # no speed yet, or beams that cannot be told apart
+            continue
         truth_m = project(frame.points_m[~given], view.camera_from_lidar, view.camera)
         cases = {
             FRESH: (frame.points_m[given], np.eye(4)),
@@ -64,11 +64,11 @@ def main():
     parser.add_argument("--model", default="default")
     options = parser.parse_args()
     try:
-        errors, ages_ms = errors_m(open_source(options.source), DepthCompleter(options.model))
+        errors, ages_ms = errors_m(source := open_source(options.source), DepthCompleter(options.model))
     except HfdError as error:
         raise SystemExit(error) from error
     scores = {case: 1e3 * np.array([np.abs(e).mean(), np.sqrt(np.square(e).mean())]) for case, e in errors.items()}
-    print(f"{len(ages_ms)} frames, old sweeps {np.median(ages_ms):.0f} ms old")
+    print(f"{len(ages_ms)} of {len(source)} frames, old sweeps {np.median(ages_ms):.0f} ms old")
     print(f"{'':26} MAE mm  RMSE mm   share of the added MAE and RMSE that is left")
     for case, score in scores.items():
         left = (score - scores[FRESH]) / (scores[OLD] - scores[FRESH])

@@ -15,6 +15,15 @@
   </transport_descriptors>
   <participant profile_name="hfd_large_messages" is_default_profile="true">
     <rtps>
+      <!-- A driver that restarts after a crash may be found only by the next announcement, which is 3 s away. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement>
+            <sec>0</sec>
+            <nanosec>250000000</nanosec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>hfd_shared_memory</transport_id>
         <transport_id>hfd_udp</transport_id>

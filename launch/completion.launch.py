@@ -8,7 +8,8 @@ from launch_ros.actions import Node
 from hfd_ros.errors import HfdError
 from hfd_ros.nodes.dds import config_file, profile_environment
 from hfd_ros.nodes.launching import declare_arguments, existing_path, given_settings, node_action, stop_on_failure
-from hfd_ros.nodes.settings import COMPLETION_SETTINGS, ReplaySettings
+from hfd_ros.nodes.playback_settings import PlaybackSettings
+from hfd_ros.nodes.settings import COMPLETION_SETTINGS
 from launch import Action, LaunchContext, LaunchDescription
 
 BAG_DELAY_S = 5  # for the node to load its model
@@ -24,7 +25,7 @@ ARGUMENTS = {
 
 
 def start(context: LaunchContext) -> list[Action]:
-    replay, bag = given_settings(context, ReplaySettings), existing_path(context, "bag")
+    replay, bag = given_settings(context, PlaybackSettings), existing_path(context, "bag")
     if bag and "source" in replay:
         raise HfdError(f"both source ({replay['source']}) and bag ({bag}) are set; choose one")
     recorded = bool(bag) or "source" in replay
@@ -47,7 +48,7 @@ def start(context: LaunchContext) -> list[Action]:
         actions.append(node_action(context, "replay_node", {"wait_for_completion": True} | replay))
     if bag:
         command = ["ros2", "bag", "play", bag, "--clock", "--delay", str(BAG_DELAY_S)]
-        command += ["--rate", str(replay.get("rate", ReplaySettings.rate))] + ["--loop"] * replay.get("loop", False)
+        command += ["--rate", str(replay.get("rate", PlaybackSettings.rate))] + ["--loop"] * replay.get("loop", False)
         actions.append(
             ExecuteProcess(cmd=command, additional_env=environment, on_exit=stop_on_failure, output="screen")
         )
@@ -58,5 +59,5 @@ def generate_launch_description() -> LaunchDescription:
     own = [
         DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in ARGUMENTS.items()
     ]
-    derived = declare_arguments(*COMPLETION_SETTINGS, ReplaySettings)
+    derived = declare_arguments(*COMPLETION_SETTINGS, PlaybackSettings)
     return LaunchDescription([*derived, *own, OpaqueFunction(function=start)])

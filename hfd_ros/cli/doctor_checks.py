@@ -80,8 +80,8 @@ def examine_bag(
         for name in linked:
             _examine_view(findings, BagSource(bag, settings), name)
 
-        arguments = {} if live else _playing(bag)
         first, *others = cameras.values()
+        arguments = {} if live else {"bag": _absolute(str(bag.path))}
         if others:
             arguments["cameras"] = ",".join(topics.image.name for topics in cameras.values())
         else:
@@ -91,6 +91,13 @@ def examine_bag(
         for name in ("extrinsic", "time_offset", "max_skew_s", "odom_frame", "deskew"):
             if name in changed:
                 arguments[name] = str(list(changed[name]) if name == "extrinsic" else changed[name])
+        if not (live or bag.playable):
+            findings.fact("playing", "`ros2 bag play` cannot read this bag, which is ROS 1 or not whole")
+            arguments = {"source": arguments["bag"], "camera": next(iter(cameras))}
+            if changed:  # which the replay node does not take
+                options = " ".join(_option(name, value) for name, value in changed.items())
+                findings.fact("playing", f"first run: hfd convert {shlex.quote(str(bag.path))} {options} --out NEW_BAG")
+                arguments["source"] = "NEW_BAG"
         findings.command = _launch(arguments)
 
 
@@ -204,13 +211,10 @@ def _chosen(source: Source, camera: str | None) -> list[str]:
     return [choose_camera(source, camera)] if camera else list(source.cameras)
 
 
-def _playing(bag: Bag) -> dict[str, str]:
-    if not bag.playable:
-        raise HfdError(
-            "`ros2 bag play` cannot read this bag, which is ROS 1 or not whole; `hfd complete` can, and "
-            f"`hfd convert {shlex.quote(str(bag.path))} --out NEW_BAG` makes one that plays"
-        )
-    return {"bag": _absolute(str(bag.path))}
+def _option(name: str, value: object) -> str:
+    if value is False:
+        return f"--no-{name}"
+    return checks.as_option(name, str(list(value)) if isinstance(value, tuple) else shlex.quote(str(value)))
 
 
 def _absolute(path: str) -> str:

@@ -96,7 +96,7 @@ def encode_image(make: MakeMessage, header: Message, pixels: NDArray[Any]) -> Me
 
 def depth_in_mm(depth_m: Float32) -> NDArray[np.uint16]:
     """For 16UC1, which ends at 65.535 m. What it cannot hold is 0, as is no depth."""
-    depth_mm = np.rint(depth_m * np.float32(1000))
+    depth_mm = np.rint(np.minimum(depth_m, np.float32(100)) * np.float32(1000))
     return np.where((depth_mm > 0) & (depth_mm < 2**16), depth_mm, 0).astype(np.uint16)
 
 

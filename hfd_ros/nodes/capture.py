@@ -19,7 +19,7 @@ from hfd_ros.sources.bag.record import Record, Topic
 from hfd_ros.sources.bag.settings import BagSettings
 
 MAX_BYTES = 1 << 30  # listening ends early at this
-_DISCOVERY_S = 2.0
+_DISCOVERY_S, _LOOK_PERIOD_S = 2.0, 0.5
 
 
 class _Captured(Bag):
@@ -45,12 +45,15 @@ def capture(seconds: float, settings: BagSettings, on_problem: Callable[[str], N
     node = Node("hfd_doctor")
     try:
         time.sleep(_DISCOVERY_S)
-        subscriptions = {
-            topic: FollowingSubscription(node, topic.name, topic.kind, partial(keep, topic), raw=True)
-            for topic in _topics(node, settings)
-        }
-        end_s = time.monotonic() + seconds
-        while time.monotonic() < end_s and size < MAX_BYTES:
+        subscriptions: dict[Topic, FollowingSubscription] = {}
+        look_s, end_s = 0.0, time.monotonic() + seconds
+        while (now_s := time.monotonic()) < end_s and size < MAX_BYTES:
+            if look_s <= now_s < end_s - _LOOK_PERIOD_S:  # on a large network, discovery goes on
+                look_s = now_s + _LOOK_PERIOD_S
+                for topic in set(_topics(node, settings)) - subscriptions.keys():
+                    subscriptions[topic] = FollowingSubscription(
+                        node, topic.name, topic.kind, partial(keep, topic), raw=True
+                    )
             rclpy.spin_once(node, timeout_sec=0.1)
         captured = _Captured(records)
         for topic, subscription in subscriptions.items():

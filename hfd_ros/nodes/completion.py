@@ -22,7 +22,7 @@ from hfd_ros.nodes.worker import NewestWorker
 from hfd_ros.rig.motion import Motion
 from hfd_ros.settings import CompleterSettings
 
-_FOLLOW_PERIOD_S = 0.2
+_FOLLOW_PERIOD_S = 0.1
 _REPORT_PERIOD_S = 1.0
 
 logger = logging.getLogger("hfd_ros")

@@ -63,7 +63,7 @@ def needs_full_ros(alternative: str) -> Iterator[None]:
 def reuse_large_buffers() -> None:
     """glibc returns each freed image and cloud to the kernel, and faulting one in again costs more than filling it."""
     if platform.libc_ver()[0] == "glibc":
-        for option, value in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20), (_M_ARENA_MAX, 1)):
+        for option, value in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 256 << 20), (_M_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(option, value)
 
 

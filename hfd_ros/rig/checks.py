@@ -35,7 +35,7 @@ def clock_offset_s(images: Stream, sweeps: Stream) -> float:
     """What to add to the sweeps' stamps, judged by the times of arrival: good to the drivers' delays."""
     offset_s = (images.clock_ns - sweeps.clock_ns) / NS_PER_S
     leaps_s = (sign * leap_s for leap_s in _LEAP_OFFSETS_S for sign in (1, -1))
-    return next((leap_s for leap_s in leaps_s if abs(offset_s - leap_s) < 0.3), round(offset_s, 3))
+    return next((float(leap_s) for leap_s in leaps_s if abs(offset_s - leap_s) < 0.3), round(offset_s, 3))
 
 
 def check_clocks(images: Stream, sweeps: Stream, time_offset_s: float, spell: Spell) -> str | None:
@@ -58,8 +58,9 @@ def explain_unpaired(images: Stream, sweeps: Stream, time_offset_s: float, spell
 
 def check_losses(topic: str, stream: Stream, calibrations: Stream | None, cure: str) -> str | None:
     """By the gaps in the stamps or, for images, by their CameraInfos, which are small enough to arrive."""
-    arrived, lost = stream.recent()
-    if lost > max(2, _MAX_LOSS * (arrived + lost)):
+    losses = stream.recent_losses()
+    arrived, lost = len(losses), sum(losses)
+    if np.count_nonzero(losses) > 2 and lost > _MAX_LOSS * (arrived + lost):  # one gap is a driver's restart
         seen = f"{lost} of its last {arrived + lost} messages are missing"
     elif calibrations and calibrations.count > 10 and 0 < 3 * calibrations.period_ns < stream.period_ns:
         rates_hz = NS_PER_S / stream.period_ns, NS_PER_S / calibrations.period_ns

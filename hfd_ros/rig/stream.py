@@ -63,12 +63,12 @@ class Stream:
 
     @property
     def lost(self) -> int:
-        return self._lost_before + self.recent()[1]
+        return self._lost_before + sum(self.recent_losses())
 
-    def recent(self) -> tuple[int, int]:
-        """How many of the latest messages arrived, and how many are missing between them."""
+    def recent_losses(self) -> list[int]:
+        """How many are missing before each of the latest messages."""
         period_ns = self.period_ns
-        return len(self._gaps_ns), sum(_missing(gap_ns, period_ns) for gap_ns in self._gaps_ns)
+        return [_missing(gap_ns, period_ns) for gap_ns in self._gaps_ns]
 
 
 def _missing(gap_ns: int, period_ns: int) -> int:

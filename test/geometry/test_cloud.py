@@ -61,3 +61,11 @@ def test_the_cloud_can_be_given_in_another_frame():
 def test_sizes_that_differ_are_named():
     with pytest.raises(HfdError, match=r"\(4, 4\).*\(120, 200, 3\)"):
         positions(np.ones((4, 4)))
+
+
+def test_a_thinned_cloud_keeps_a_grid_of_the_near_points():
+    depth_m, rgb = np.full((9, 16), 5, np.float32), np.zeros((9, 16, 3), np.uint8)
+    depth_m[:, 8:] = 20
+    intrinsics = np.diag([500.0, 500, 1])
+    points_m = cloud_arrays(colored_cloud(depth_m, rgb, intrinsics, stride=4, max_depth_m=10))[0]
+    np.testing.assert_allclose(points_m, [(u / 100, v / 100, 5) for v in (0, 4, 8) for u in (0, 4)], atol=1e-6)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rosbags.highlevel import AnyReader
 
 from hfd_ros import HfdError
-from hfd_ros.messages.image import check_image, decode_depth, decode_image, encode_image
+from hfd_ros.messages.image import check_image, decode_depth, decode_image, depth_in_mm, encode_image
 from hfd_ros.messages.topic_names import named_rectified
 
 Y, U, V = 81, 90, 240  # red in BT.601
@@ -152,3 +152,8 @@ def test_any_header_gives_a_picture_of_its_size_or_a_refusal(raw, encoding, widt
 def test_rectified_topics_are_known_by_name():
     assert all(map(named_rectified, ["/cam/image_rect", "/cam/image_rect_color/compressed", "/zed/rect/image"]))
     assert not any(map(named_rectified, ["/cam/image_raw", "/direct/image", "/cam/color_corrected"]))
+
+
+def test_what_16_bits_cannot_hold_is_zero_and_never_wraps():
+    depth_m = np.float32([[1.2346, 65.535, 65.536, 70, np.inf, np.nan, -1, 1e38]])
+    assert depth_in_mm(depth_m).tolist() == [[1235, 65535, 0, 0, 0, 0, 0, 0]]

@@ -6,7 +6,9 @@ from rosbags.typesys import Stores, get_typestore
 
 from hfd_ros import HfdError
 from hfd_ros.geometry.cloud import POINT
-from hfd_ros.messages.point_cloud import decode_points, encode_cloud, encode_points
+from hfd_ros.messages.point_cloud import decode_points, decode_scan, encode_cloud, encode_points
+from hfd_ros.sources.bag.reader import Bag
+from hfd_ros.sources.bag.types import deserialize
 
 POINTS_M = np.random.default_rng(0).normal(0, 20, (12, 3)).astype(np.float32)
 
@@ -95,3 +97,14 @@ def test_any_header_gives_finite_points_or_a_refusal(cloud, changes):
         return
     assert len(points_m) <= changes["width"] * changes["height"]
     assert np.isfinite(points_m).all()
+
+
+def test_real_clouds_give_the_times_of_their_points(shared_data):
+    data = (shared_data / "bags/cloud_step26.cdr").read_bytes()
+    unaligned = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(data, "sensor_msgs/msg/PointCloud2")
+    bag = Bag(shared_data / "bags/ouster_ros1_profile.mcap")
+    ouster = deserialize(next(bag.records([topic for topic in bag.counts if topic.name.endswith("/points")])))
+    for message in (ouster, unaligned):
+        scan = decode_scan(message)
+        assert scan.span_s == pytest.approx((scan.times_s.min(), scan.times_s.max()), abs=1e-6)
+        assert np.ptp(scan.span_s) == pytest.approx(0.1, abs=0.01)

@@ -1,7 +1,10 @@
 """The completion node as a process of its own, over real DDS."""
 
+import os
 import shutil
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import cv2
@@ -12,7 +15,11 @@ import yaml
 pytest.importorskip("rclpy")
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 
 from hfd_ros import DepthCompleter
@@ -24,7 +31,7 @@ from hfd_ros.messages.header import encode_header, stamp_ns_of
 from hfd_ros.messages.image import decode_depth, encode_image
 from hfd_ros.messages.point_cloud import decode_points, encode_points
 from hfd_ros.model.card import open_model
-from hfd_ros.nodes.dds import config_file
+from hfd_ros.nodes.dds import config_file, private_environment
 from hfd_ros.nodes.ros_messages import make_message
 
 WITHOUT_TF = {"sync": "camera", "extrinsic": [0, 0, 0, 0, 0, 0, 1]}
@@ -44,12 +51,12 @@ OUTPUTS = {
 class Rig:
     """Publishes a scene, by default a wall at 8 m, 0.1 s later each time."""
 
-    def __init__(self, probe, qos=5, info_qos=5, image=(Image, "image")):
+    def __init__(self, probe, qos=5, info_qos=5, image=(Image, "image"), folder=""):
         self.rgb, self.camera, self.points_m = GREY, CAMERA, WALL_M
         self.stamp_ns, self.sweep_lag_ns = 1_700_000_000_000_000_007, 4_000_000
-        self.image = probe.node.create_publisher(*image, qos)
+        self.image = probe.node.create_publisher(image[0], folder + image[1], qos)
         self.points = probe.node.create_publisher(PointCloud2, "points", qos)
-        self.info = probe.node.create_publisher(CameraInfo, "camera_info", info_qos)
+        self.info = probe.node.create_publisher(CameraInfo, f"{folder}camera_info", info_qos)
 
     def messages(self):
         self.stamp_ns += 100_000_000
@@ -179,6 +186,115 @@ def test_best_effort_publishers_may_come_late_and_be_replaced(probe, statuses, d
             assert_wall(next_depth(probe, rig, depths))
             for publisher in (rig.image, rig.points, rig.info):
                 probe.node.destroy_publisher(publisher)
+
+
+def call(probe, kind, name, **request):
+    client = probe.node.create_client(kind, f"completion_node/{name}")
+    probe.until(client.service_is_ready)
+    futures = []  # a reply is lost if the server has yet to discover the client
+    probe.until(
+        lambda: any(future.done() for future in futures),
+        lambda: futures.append(client.call_async(kind.Request(**request))),
+    )
+    return next(future.result() for future in futures if future.done())
+
+
+def reach(probe, transition, state):
+    client = probe.node.create_client(ChangeState, "completion_node/change_state")
+    probe.until(client.service_is_ready)
+    while call(probe, GetState, "get_state").current_state.label != state:
+        client.call_async(ChangeState.Request(transition=Transition(id=transition)))
+
+
+def set_parameter(probe, name, value):
+    return call(
+        probe, SetParameters, "set_parameters", parameters=[Parameter(name, value=value).to_parameter_msg()]
+    ).results[0]
+
+
+def test_a_managed_node_with_its_options_and_thresholds_that_change(probe, depths):
+    rig, clouds = Rig(probe), probe.collect(PointCloud2, "hfd/points")
+    overlay = f"{probe.namespace}/hfd/overlay"
+    options = {"autostart": False, "depth_encoding": "16UC1", "cloud_stride": 4}
+    options[f"qos_overrides.{overlay}.publisher.reliability"] = "best_effort"
+    options[f"qos_overrides.{rig.points.topic_name}.subscription.reliability"] = "best_effort"
+    with probe.start("completion_node", **WITHOUT_TF, **options) as process:
+        assert call(probe, GetState, "get_state").current_state.label == "unconfigured"
+        (skew,) = call(probe, DescribeParameters, "describe_parameters", names=["max_skew_s"]).descriptors
+        assert (skew.read_only, skew.floating_point_range[0].to_value) == (False, 10) and skew.description
+        reach(probe, Transition.TRANSITION_CONFIGURE, "inactive")
+        assert not rig.image.get_subscription_count()
+        reach(probe, Transition.TRANSITION_ACTIVATE, "active")
+        assert_wall(next_depth(probe, rig, depths))
+        assert depths[-1].encoding == "16UC1"
+        probe.until(lambda: clouds, rig.send)
+        assert 1000 < clouds[0].width <= 80 * 60
+        ends = probe.node.get_publishers_info_by_topic(overlay)
+        ends += probe.node.get_subscriptions_info_by_topic(rig.points.topic_name)
+        assert [end.qos_profile.reliability for end in ends] == [ReliabilityPolicy.BEST_EFFORT] * 2
+
+        assert "from 0 to 1" in set_parameter(probe, "min_confidence", 2.0).reason
+        assert not set_parameter(probe, "sync", "approximate").successful
+        assert set_parameter(probe, "min_confidence", 1).successful
+        assert np.isnan(next_depth(probe, rig, depths)).mean() > 0.9
+        assert set_parameter(probe, "min_confidence", 0.0).successful
+
+        reach(probe, Transition.TRANSITION_DEACTIVATE, "inactive")
+        probe.until(lambda: not rig.image.get_subscription_count())
+        reach(probe, Transition.TRANSITION_CLEANUP, "unconfigured")
+        reach(probe, Transition.TRANSITION_CONFIGURE, "inactive")
+        reach(probe, Transition.TRANSITION_ACTIVATE, "active")
+        assert np.isfinite(next_depth(probe, rig, depths)).all()
+    assert process.returncode == 0
+    assert "Traceback" not in probe.log()
+
+
+def test_six_cameras_share_one_node_and_the_doctor_finds_them(probe, statuses):
+    example = yaml.safe_load(config_file("ddad_rig.yaml").read_text())["/**/completion_node"]["ros__parameters"]
+    cameras = [topic.lstrip("/") for topic in example["cameras"]]
+    folders = [topic.removesuffix("image") for topic in cameras]
+    rigs = [Rig(probe, folder=folder) for folder in folders]
+    depths = [probe.collect(Image, f"{folder}hfd/depth/image") for folder in folders]
+    wrong = probe.node.create_publisher(Image, "rear_points", 1)
+    extrinsic = [number for index in range(6) for lidar in range(2) for number in (0, 0, index, 0, 0, 0, 1)]
+    changes = {"cameras": cameras, "lidars": ["points", "rear_points"], "sync": "camera", "extrinsic": extrinsic}
+
+    def send():
+        for rig in rigs:
+            rig.send(["info", "image"] if rig is not rigs[0] else ["info", "image", "points"])
+
+    with probe.start("completion_node", **example | changes):
+        probe.until(lambda: all(depths), send)
+        wait_until_named(probe, statuses, f"{wrong.topic_name} carries sensor_msgs/msg/Image, not", send)
+    assert [np.nanmedian(decode_depth(of_camera[0])) for of_camera in depths] == pytest.approx(range(8, 14), rel=0.03)
+
+    command = [
+        sys.executable,
+        "-m",
+        "hfd_ros",
+        "doctor",
+        "--live",
+        "--seconds",
+        "3",
+        "--out",
+        probe.folder / "pictures",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as doctor:
+        probe.until(lambda: doctor.poll() is not None, send)
+        text = doctor.stdout.read()
+    assert f"{wrong.topic_name} has a publisher, but nothing arrives" in text
+    assert "no transform leads from 'lidar' to 'optical'" in text
+    assert f"cameras:={','.join(rig.image.topic_name for rig in rigs)} points:={probe.namespace}/points" in text
+
+
+def test_ctrl_c_while_a_node_imports_ends_it_quietly(tmp_path):
+    hook = "import os, sys; sys.addaudithook(lambda event, args: event == 'import' and args[0] == 'cv2' and {})"
+    hook = hook.format(f"os.kill(os.getpid(), {signal.SIGINT:d})")
+    (tmp_path / "sitecustomize.py").write_text(hook)
+    environment = os.environ | private_environment() | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    command = [sys.executable, "-m", "hfd_ros.nodes.completion_node", "--ros-args", "-p", "sync:=camera"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=90)
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 def test_compressed_images_and_one_latched_calibration_of_a_second_camera(probe, depths):

@@ -8,6 +8,7 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -19,15 +20,18 @@ for needed in ("cv_bridge", "sensor_msgs_py", "tf2_ros"):
     pytest.importorskip(needed, reason=f"source a full ROS 2; there is no {needed}")
 
 from cv_bridge import CvBridge  # noqa: E402
+from rclpy.time import Time  # noqa: E402
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField  # noqa: E402
 from sensor_msgs_py import point_cloud2  # noqa: E402
-from tf2_ros import StaticTransformBroadcaster  # noqa: E402
+from tf2_ros import Buffer, StaticTransformBroadcaster, TransformBroadcaster, TransformListener  # noqa: E402
 
+from hfd_ros.geometry.camera import Camera  # noqa: E402
+from hfd_ros.geometry.pose import matrix_from_pose  # noqa: E402
 from hfd_ros.geometry.projection import project  # noqa: E402
 from hfd_ros.messages.camera_info import encode_camera_info  # noqa: E402
 from hfd_ros.messages.header import encode_header, stamp_ns_of  # noqa: E402
 from hfd_ros.messages.image import decode_image  # noqa: E402
-from hfd_ros.messages.transform import encode_transform  # noqa: E402
+from hfd_ros.messages.transform import decode_transform, encode_transform  # noqa: E402
 from hfd_ros.nodes.dds import PROFILE_VARIABLES  # noqa: E402
 from hfd_ros.nodes.ros_messages import make_message  # noqa: E402
 from hfd_ros.sources import open_source  # noqa: E402
@@ -124,7 +128,7 @@ def test_a_live_rig_on_its_own_topics_and_tf(launch, probe, kitti):
     depths, colors = probe.collect(Image, "/hfd/depth/image"), probe.collect(Image, "/hfd/color/image")
     clouds = probe.collect(PointCloud2, "/hfd/points")
     with launch("completion.launch.py", *(f"{name}:={topic}" for name, (_, topic) in topics.items())):
-        probe.until(lambda: "LiDAR's frame 'lidar' to the camera's 'optical'" in probe.log("launch"), send)
+        probe.until(lambda: "from 'lidar' to 'optical'" in probe.log("launch"), send)
         assert not depths
         link = encode_transform(
             make_message, encode_header(make_message, 0, "optical"), "lidar", view.camera_from_lidar
@@ -141,6 +145,67 @@ def test_a_live_rig_on_its_own_topics_and_tf(launch, probe, kitti):
     assert len(points) > 0.8 * np.isfinite(depth_m).sum()
     np.testing.assert_allclose(points["z"], depth_m[rows, columns], rtol=1e-5)
     np.testing.assert_equal(points["rgb"].view(np.uint32), view.rgb[rows, columns] @ [1 << 16, 1 << 8, 1])
+
+
+def test_a_moving_second_camera_gets_aligned_depth_between_sweeps_on_every_lap(launch, probe):
+    """It drives at a wall at 5 m/s. Each sweep takes 100 ms, and the next image comes 150 ms after its start."""
+    k = np.array([[300.0, 0, 160], [0, 300, 120], [0, 0, 1]])
+    camera = replace(Camera.pinhole(320, 240, k), p=np.c_[k, [-150, 0, 0]])
+    topics = {"/right/image": Image, "/right/camera_info": CameraInfo, "/top/points": PointCloud2}
+    images, infos, sweeps = (probe.node.create_publisher(kind, topic, 5) for topic, kind in topics.items())
+    names = "x", "y", "z", "time"
+    fields = [
+        PointField(name=name, offset=4 * at, datatype=PointField.FLOAT32, count=1) for at, name in enumerate(names)
+    ]
+    y_m, z_m = (axis.ravel() for axis in np.meshgrid(np.linspace(-8, 8, 300), np.linspace(-5, 5, 60)))
+    times_s = (y_m + 8) / 160
+    moving, static, buffer = TransformBroadcaster(probe.node), StaticTransformBroadcaster(probe.node), Buffer()
+    listener = TransformListener(buffer, probe.node)
+
+    def link(stamp_s, parent, child, pose):
+        return encode_transform(
+            make_message, encode_header(make_message, stamp_s * 1e9, parent), child, matrix_from_pose(pose)
+        )
+
+    def send(start_s, x_m):
+        moving.sendTransform(
+            [link(start_s + s, "odom", "lidar", [x_m + 5 * s, 0, 0, 0, 0, 0, 1]) for s in (-0.1, 0, 0.1)]
+        )
+        header = encode_header(make_message, start_s * 1e9, "lidar")
+        sweeps.publish(
+            point_cloud2.create_cloud(header, fields, np.c_[9 - 5 * times_s, y_m, z_m, times_s].astype("f4"))
+        )
+        image = BRIDGE.cv2_to_imgmsg(np.full((240, 320), 128, np.uint8), "mono8")
+        image.header = encode_header(make_message, (start_s + 0.15) * 1e9, "left")
+        infos.publish(encode_camera_info(make_message, image.header, camera))
+        images.publish(image)
+
+    static.sendTransform(link(0, "lidar", "left", [0, 0, 0, -0.5, 0.5, -0.5, 0.5]))
+    depths, out_infos = (
+        probe.collect(Image, "/right/hfd/depth/image"),
+        probe.collect(CameraInfo, "/right/hfd/depth/camera_info"),
+    )
+    clouds = probe.collect(PointCloud2, "/right/hfd/points")
+    with launch("completion.launch.py", "cameras:=/right/image", "lidars:=[/top/points]", "sync:=camera"):
+        for first_s in (5000, 1000):  # tf2 keeps ten seconds
+            starts_s = iter(range(first_s, first_s + 999))
+            probe.until(
+                lambda: depths and first_s <= depths[-1].header.stamp.sec < first_s + 999,  # noqa: B023
+                lambda: send(next(starts_s), 0),  # noqa: B023
+            )
+            depth_m = BRIDGE.imgmsg_to_cv2(depths[-1], "32FC1")
+            assert np.nanpercentile(depth_m, [10, 90]) == pytest.approx([8.25, 8.25], abs=0.08)
+        own_frame = depths[-1].header.frame_id
+        probe.until(lambda: out_infos and clouds and buffer.can_transform("left", own_frame, Time()))
+    listener.unregister()
+
+    # As RViz's DepthCloud draws it: from the intrinsics and tf alone.
+    assert (out_infos[0].p[3], out_infos[0].header.frame_id, clouds[0].header.frame_id) == (0, own_frame, "left")
+    left_from_own = decode_transform(buffer.lookup_transform("left", own_frame, Time()))
+    rows, columns = np.nonzero(np.isfinite(depth_m))
+    drawn_x_m = (columns - 160) / 300 * depth_m[rows, columns] + left_from_own[0, 3]
+    assert left_from_own[0, 3] == pytest.approx(0.5)
+    assert drawn_x_m.mean() == pytest.approx(point_cloud2.read_points(clouds[-1])["x"].mean(), abs=0.05)
 
 
 def test_the_replay_launch_file_plays_the_simulated_drive(launch, probe):

@@ -1,7 +1,9 @@
 import pytest
+import yaml
 
 from hfd_ros import HfdError
-from hfd_ros.nodes.settings import InputSettings, ReplaySettings, settings_from
+from hfd_ros.nodes.dds import config_file
+from hfd_ros.nodes.settings import COMPLETION_SETTINGS, InputSettings, ReplaySettings, settings_from
 
 
 def test_whole_numbers_stand_for_numbers_and_names():
@@ -18,9 +20,22 @@ def test_whole_numbers_stand_for_numbers_and_names():
         ({"max_skew_s": float("nan")}, "max_skew_s is nan"),
         ({"extrinsic": [0.0] * 7}, "length 1"),
         ({"extrinsic": [0, 0, 0, 1]}, "qw"),
+        ({"cameras": ["a/image", "a/image_raw"]}, "namespace of its own"),
+        ({"lidars": ["front lidar"]}, "different topics"),
+        ({"lidars": [1]}, "list of names"),
+        ({"cameras": ["a/image", "b/image"], "masks": "body.png"}, "one for each of the 2 cameras"),
+        ({"lidars": ["a", "b"], "extrinsic": [0, 0, 0, 0, 0, 0, 1]}, "for each of 2 LiDARs"),
+        ({"input": "sparse_depth", "lidars": "a"}, "leave out lidars"),
         ({"extrinsic": "identity"}, "list of numbers"),
     ],
 )
 def test_a_bad_value_is_named(values, named):
     with pytest.raises(HfdError, match=named):
         settings_from(InputSettings, values)
+
+
+@pytest.mark.parametrize("name", ["static_rig.yaml", "ddad_rig.yaml", "nav2_costmap.yaml"])
+def test_every_value_of_an_example_is_a_valid_setting(name):
+    values = yaml.safe_load(config_file(name).read_text())["/**/completion_node"]["ros__parameters"]
+    taken = {key for kind in COMPLETION_SETTINGS for key in vars(settings_from(kind, values))}
+    assert values.keys() <= taken

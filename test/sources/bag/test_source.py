@@ -121,3 +121,19 @@ def test_a_rectified_second_camera_is_not_rectified_again_and_keeps_its_baseline
 def test_a_calibration_elsewhere_and_of_another_scale_is_found_and_fitted(recording):
     recording.rig(1, image="/video/frames", camera=recording.camera.fitted(128, 96))
     np.testing.assert_allclose(read(recording.write())[0].views["cam"].camera.k, recording.camera.k)
+
+
+def test_a_sweep_is_deskewed_and_moved_to_its_images_time(recording):
+    recording.rig(3).link("/tf_static", 1, "base_link", "optical", np.linalg.inv(recording.camera_from_lidar))
+    for ms in range(0, 400, 50):
+        recording.link("/tf", ms, "odom", "base_link", shifted(ms / 100))
+    cloud = [message for topic, _, message in recording.messages if topic == "/points"][1]
+    cloud.fields.append(replace(cloud.fields[0], name="time", offset=12))
+    cloud.width, cloud.point_step, cloud.data = 2, 16, np.float32([20, 0, 0, 0, 19, 0, 0, 0.1]).view(np.uint8)
+    path = recording.write()
+
+    frame = read(path)[1]  # its image is 15 ms later, at 10 m/s
+    np.testing.assert_allclose(frame.points_m, [[20, 0, 0]] * 2, atol=1e-4)
+    np.testing.assert_allclose(frame.views["cam"].camera_from_lidar[:3, 3], [0, -0.5, -0.15], atol=1e-9)
+    np.testing.assert_allclose(frame.views["cam"].mount, recording.camera_from_lidar, atol=1e-9)
+    assert read(path, deskew=False)[1].points_m[1, 0] == read(path, odom_frame="none")[1].points_m[1, 0] == 19
