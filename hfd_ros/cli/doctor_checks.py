@@ -88,7 +88,7 @@ def examine_bag(
             arguments |= {"image": first.image.name, "camera_info": first.info.name}
         arguments |= {"points": source.lidar.name} | ({"sync": "camera"} if moving else {})
         changed = {name: value for name, value in vars(settings).items() if value != getattr(BagSettings, name)}
-        for name in ("extrinsic", "time_offset", "max_skew_s", "odom_frame", "deskew"):
+        for name in ("extrinsic", "time_offset", "max_skew_s", "rectify", "odom_frame", "deskew"):
             if name in changed:
                 arguments[name] = str(list(changed[name]) if name == "extrinsic" else changed[name])
         if not (live or bag.playable):

@@ -67,6 +67,8 @@ def check_image(message: Message) -> None:
 
 def decode_depth(message: Message) -> Float32:
     """(H, W) metres from a 32FC1 or 16UC1 Image, with NaN where there is no depth."""
+    if hasattr(message, "format"):
+        raise HfdError(f"{_describe(message)} cannot be read as depth; publish an Image in 32FC1 or 16UC1")
     if message.encoding == "32FC1":
         return _pixels(message, "f4", 1, message.height)[..., 0].astype(np.float32)
     if message.encoding == "16UC1":

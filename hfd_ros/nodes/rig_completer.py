@@ -9,7 +9,7 @@ from pathlib import Path
 from hfd_ros.completer import DepthCompleter
 from hfd_ros.errors import HfdError
 from hfd_ros.geometry.mask import read_mask
-from hfd_ros.messages.topic_names import named_rectified
+from hfd_ros.messages.topic_names import needs_rectifying
 from hfd_ros.nodes.health import READY_FOR, Health
 from hfd_ros.nodes.intake import Eye, Intake, Pair
 from hfd_ros.nodes.pipeline import Completed, Pipeline
@@ -56,7 +56,7 @@ class RigCompleter:
         with self._health.surviving(eye, f"no depth for {image_topic}"):
             if not self._patience.wait(eye, lambda: eye.camera) or (camera := eye.camera) is None:
                 raise HfdError(f"no usable calibration has come on {self._health.topic(eye.topics.info)}")
-            rectify = {"always": True, "never": False, "auto": not named_rectified(image_topic)}[self._settings.rectify]
+            rectify = needs_rectifying(image_topic, self._settings.rectify)
             pipeline = self._pipelines[eye.index]
             if isinstance(job, Pair):
                 sweeps = self._placed(job)

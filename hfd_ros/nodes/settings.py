@@ -7,7 +7,7 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
 from hfd_ros.errors import HfdError
-from hfd_ros.messages.topic_names import namespace_of
+from hfd_ros.messages.topic_names import RECTIFY_CHOICES, RECTIFY_HELP, namespace_of
 from hfd_ros.settings import CompleterSettings
 
 Settings = TypeVar("Settings")
@@ -55,11 +55,7 @@ class InputSettings(_Checked):
     max_skew_s: float = _setting(0.06, "the most that a sweep and its nearest image may differ", limits=(1e-3, 10))
     max_sweep_age_s: float = _setting(0.3, "an older sweep yields no depth", limits=(1e-3, 3600))
     time_offset: float = _setting(0.0, "seconds added to each sweep's stamp", limits=(-(2**31), 2**31))
-    rectify: str = _setting(
-        "auto",
-        "always, never, or auto: unless the image topic is named as rectified, like image_rect_color",
-        choices=("auto", "always", "never"),
-    )
+    rectify: str = _setting("auto", RECTIFY_HELP, choices=RECTIFY_CHOICES)
     odom_frame: str = _setting(
         "auto", "the tf frame in which motion is measured; auto takes odom if tf is read, and none ignores motion"
     )

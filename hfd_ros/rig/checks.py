@@ -86,11 +86,11 @@ def check_view(points_m: Float32, camera_from_lidar: Float64, camera: Camera, ca
         len(project_points(sample_m, pose, camera)[1])
         for pose in (camera_from_lidar, _OPTICAL_FROM_BODY @ camera_from_lidar, lidar_from_camera)
     )
-    # Element [1, 2] is -1 where the LiDAR's z points up in the image.
-    upright, upright_if_inverted = abs(camera_from_lidar[1, 2]) > 0.5, lidar_from_camera[1, 2] < -0.9
+    # 1 where the LiDAR's z points up in the image.
+    up, up_if_inverted = -camera_from_lidar[1, 2], -lidar_from_camera[1, 2]
     if if_optical > 4 * seen and (not seen or camera_from_lidar[2, 2] > 0.7):
         cause = f"{camera_frame!r} seems to have x forward; stamp the images with an optical frame (z forward)"
-    elif not upright and if_inverted and (upright_if_inverted or if_inverted > 4 * seen):
+    elif (if_inverted and up_if_inverted > max(0.9, up + 0.15)) or (abs(up) < 0.5 and if_inverted > 4 * seen):
         cause = "the extrinsic seems inverted; it must be the LiDAR's pose in the camera's frame"
     elif not seen:
         cause = f"{camera_frame!r} must be an optical frame (z forward), and the extrinsic the LiDAR's pose in it"

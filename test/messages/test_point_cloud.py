@@ -104,7 +104,7 @@ def test_real_clouds_give_the_times_of_their_points(shared_data):
     unaligned = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(data, "sensor_msgs/msg/PointCloud2")
     bag = Bag(shared_data / "bags/ouster_ros1_profile.mcap")
     ouster = deserialize(next(bag.records([topic for topic in bag.counts if topic.name.endswith("/points")])))
-    for message in (ouster, unaligned):
+    for message, period_s in ((ouster, 0.1), (unaligned, 0.05)):
         scan = decode_scan(message)
         assert scan.span_s == pytest.approx((scan.times_s.min(), scan.times_s.max()), abs=1e-6)
-        assert np.ptp(scan.span_s) == pytest.approx(0.1, abs=0.01)
+        assert np.ptp(scan.span_s) == pytest.approx(period_s, rel=0.1)

@@ -215,7 +215,7 @@ def set_parameter(probe, name, value):
 def test_a_managed_node_with_its_options_and_thresholds_that_change(probe, depths):
     rig, clouds = Rig(probe), probe.collect(PointCloud2, "hfd/points")
     overlay = f"{probe.namespace}/hfd/overlay"
-    options = {"autostart": False, "depth_encoding": "16UC1", "cloud_stride": 4}
+    options = {"autostart": False, "use_sim_time": True, "depth_encoding": "16UC1", "cloud_stride": 4}
     options[f"qos_overrides.{overlay}.publisher.reliability"] = "best_effort"
     options[f"qos_overrides.{rig.points.topic_name}.subscription.reliability"] = "best_effort"
     with probe.start("completion_node", **WITHOUT_TF, **options) as process:
@@ -253,7 +253,10 @@ def test_six_cameras_share_one_node_and_the_doctor_finds_them(probe, statuses):
     example = yaml.safe_load(config_file("ddad_rig.yaml").read_text())["/**/completion_node"]["ros__parameters"]
     cameras = [topic.lstrip("/") for topic in example["cameras"]]
     folders = [topic.removesuffix("image") for topic in cameras]
-    rigs = [Rig(probe, folder=folder) for folder in folders]
+    rigs = [
+        Rig(probe, qos, qos, folder=folder)
+        for folder, qos in zip(folders, (5, qos_profile_sensor_data) * 3, strict=True)
+    ]
     depths = [probe.collect(Image, f"{folder}hfd/depth/image") for folder in folders]
     wrong = probe.node.create_publisher(Image, "rear_points", 1)
     extrinsic = [number for index in range(6) for lidar in range(2) for number in (0, 0, index, 0, 0, 0, 1)]
@@ -338,8 +341,13 @@ def test_a_static_rig_yields_depth_between_sweeps_but_not_from_a_stale_one(probe
 
 @pytest.mark.parametrize(
     ("parameters", "named"),
-    [({"model": "no/such/model"}, "no/such/model"), ({"model": "damaged"}, "model.onnx"), ({"snyc": "a"}, "snyc")],
-    ids=["missing model", "damaged model", "misspelt parameter"],
+    [
+        ({"model": "no/such/model"}, "no/such/model"),
+        ({"model": "damaged"}, "model.onnx"),
+        ({"snyc": "a"}, "snyc"),
+        ({"cloud_stride": 0}, "from 1 to 64"),
+    ],
+    ids=["missing model", "damaged model", "misspelt parameter", "out of range"],
 )
 def test_the_node_stops_at_start_with_the_cause(probe, tmp_path, monkeypatch, parameters, named):
     monkeypatch.chdir(tmp_path)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from hfd_ros.errors import HfdError
+from hfd_ros.messages.topic_names import RECTIFY_CHOICES, RECTIFY_HELP
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class BagSettings:
         default=0.06, metadata={"help": "the most that a sweep and its image may differ", "metavar": "SECONDS"}
     )
 
+    rectify: str = field(default="auto", metadata={"help": RECTIFY_HELP, "metavar": "WHEN"})
     odom_frame: str = field(
         default="auto",
         metadata={
@@ -37,6 +39,8 @@ class BagSettings:
     def __post_init__(self) -> None:
         if len(self.extrinsic) not in (0, 7):
             raise HfdError(f"extrinsic is {list(self.extrinsic)}; give x, y, z, qx, qy, qz and qw")
+        if self.rectify not in RECTIFY_CHOICES:
+            raise HfdError(f"rectify is {self.rectify!r}; use {' or '.join(RECTIFY_CHOICES)}")
         if not math.isfinite(self.time_offset):
             raise HfdError(f"time_offset is {self.time_offset}; give a number of seconds")
         if not 0 < self.max_skew_s <= 10:

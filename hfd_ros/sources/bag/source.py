@@ -17,8 +17,8 @@ from hfd_ros.messages.header import NS_PER_S, Message, frame_of, stamp_ns_of
 from hfd_ros.messages.image import decode_image
 from hfd_ros.messages.kinds import TF_KINDS
 from hfd_ros.messages.point_cloud import decode_scan
-from hfd_ros.messages.topic_names import named_rectified
-from hfd_ros.rig.checks import as_option, explain_no_transform, explain_unpaired
+from hfd_ros.messages.topic_names import needs_rectifying
+from hfd_ros.rig.checks import as_option, check_view, explain_no_transform, explain_unpaired
 from hfd_ros.rig.motion import Motion
 from hfd_ros.rig.pairing import NearestImagePairer, Picture, Stamped, Sweep
 from hfd_ros.rig.stream import Stream
@@ -95,6 +95,8 @@ class _Pass:
             with self._dropping("frames"):
                 frame = self._frame(waiting)
             if frame:
+                if not used:
+                    self._check_views(frame)
                 used += 1
                 yield frame
         if not used:
@@ -163,6 +165,11 @@ class _Pass:
         poses = self._motion.poses(sweep.frame_id, sweep.stamp_ns, ahead_ns=0)  # labels need measured poses
         return Frame(sweep.stamp_ns, sweep.frame_id, points_m, views, poses[0] if poses else None)
 
+    def _check_views(self, frame: Frame) -> None:
+        for name, view in frame.views.items():
+            if problem := check_view(frame.points_m, view.camera_from_lidar, view.camera, view.frame_id):
+                _log.warning("%s: %s: %s", self._bag.path, name, problem)
+
     def _view(self, name: str, waiting: _Waiting) -> View:
         topics = self._cameras[name]
         if name not in waiting.images:
@@ -178,7 +185,7 @@ class _Pass:
         sweep = waiting.sweep
         mount, shift = self._mount(image, sweep), self._motion.shift(sweep.frame_id, sweep.stamp_ns, image.stamp_ns)
         view = View(image.stamp_ns, image.frame_id, rgb, camera, mount if shift is None else mount @ shift, shift=shift)
-        return view.as_pinhole(name, rgb) if named_rectified(topics.image.name) else view
+        return view if needs_rectifying(topics.image.name, self._settings.rectify) else view.as_pinhole(name, rgb)
 
     def _mount(self, image: Picture, sweep: Sweep) -> Float64:
         pose = self._extrinsic

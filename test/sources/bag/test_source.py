@@ -118,6 +118,17 @@ def test_a_rectified_second_camera_is_not_rectified_again_and_keeps_its_baseline
     np.testing.assert_allclose(view.rectified_from_lidar[:3, 3], [-0.5, -0.5, 0], atol=1e-12)
 
 
+def test_a_topic_that_does_not_say_so_can_be_declared_rectified(recording):
+    path = recording.rig(1, camera=replace(recording.camera, d=np.array([-0.3, 0, 0, 0, 0]))).write()
+    assert [read(path, rectify=when)[0].views["cam"].camera.d.any() for when in ("auto", "never")] == [True, False]
+
+
+def test_a_frame_that_is_not_optical_is_named_once(recording, caplog):
+    recording.rig(3).without("/tf_static").link("/tf_static", 0, "optical", "lidar", np.eye(4))
+    assert len(read(recording.write())) == 3
+    assert caplog.text.count("0 of 1 points are in view: 'optical' seems to have x forward") == 1
+
+
 def test_a_calibration_elsewhere_and_of_another_scale_is_found_and_fitted(recording):
     recording.rig(1, image="/video/frames", camera=recording.camera.fitted(128, 96))
     np.testing.assert_allclose(read(recording.write())[0].views["cam"].camera.k, recording.camera.k)
