@@ -13,4 +13,5 @@ crop_px: [256, 384]
 learning_rate: 1.5e-3
 weight_decay: 0.05
 workers: 8
+echo: 2
 compile: true

@@ -4,12 +4,12 @@ architecture: {cell_px: 8, widths: [32, 48, 64], depths: [1, 1, 1], patch_width:
 licence: CC-BY-NC-SA-3.0 (non-commercial use only, inherited from KITTI)
 trained_on: >-
   698 views of KITTI raw drives 0005, 0009 and 0013 (2011_09_26), labelled by merging sweeps and checking them
-  by stereo; 22 Middlebury 2005 and 2006 scenes; 189 TartanAir frames; and 8,000 simulated views. Exact depth was the
+  by stereo; 22 Middlebury 2005 and 2006 scenes; 189 TartanAir frames; and 5,120 simulated views. Exact depth was the
   teacher where there is any.
-simulated_scenes: 1000
+simulated_scenes: 640
 mix: {recorded: 0.55, rgbd: 0.07, simulated: 0.38}
 loss: {squared: 2.0}
-steps: 44000
+steps: 41000
 batch: 20
 crop_px: [256, 384]
 learning_rate: 3.0e-3
