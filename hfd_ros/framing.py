@@ -9,8 +9,8 @@ from hfd_ros.arrays import Float32, UInt8
 from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Backend, Maps, Runner, Window
 from hfd_ros.errors import HfdError
 from hfd_ros.geometry.camera import check_image_size
+from hfd_ros.model.binning import occupied_rows
 from hfd_ros.model.card import SIDE_MULTIPLE_PX
-from hfd_ros.model.inputs import occupied_rows
 
 MAX_PIXELS = 25_000_000  # keeps a bin's index within its bits
 KEPT_IMAGE_SIZES = 8

@@ -1,5 +1,6 @@
 """Replays a network as a CUDA graph: what the cuda and tensorrt backends share."""
 
+import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,13 +14,16 @@ from torch import Tensor
 from hfd_ros.arrays import Float32, UInt8
 from hfd_ros.backends.interface import DEPTH, Maps, Runner, Window
 from hfd_ros.errors import HfdError
-from hfd_ros.model.inputs import Inputs, copy_pixels, describe_returns, layout
+from hfd_ros.model.inputs import Inputs, layout, load_strip, relate_returns
 
 Network = Callable[[Sequence[Tensor]], Tensor]  # a batch of one of each input -> (3, H, W) maps
 
 ALIGNMENT_BYTES = 256  # what TensorRT asks of an address
 # Results that a caller may hold before further ones are copied out, which bounds pinned and device memory.
 MAX_LENT = 4
+# One core takes longer to move a frame's bytes than the GPU takes to complete it.
+LOADING_THREADS = min(len(os.sched_getaffinity(0)), 4)
+_helpers = ThreadPoolExecutor(LOADING_THREADS, "hfd_load")
 
 
 def require_gpu() -> torch.device:
@@ -42,7 +46,7 @@ class GraphRunner(Runner):
     def __init__(self, network: Network, height: int, width: int, cell_px: int, stream: torch.cuda.Stream) -> None:
         self._network, self._stream = network, stream  # the graph points into whatever the network owns
         self._slots: list[_Slot] = []
-        self._helper, self._downloaded = ThreadPoolExecutor(1, "hfd_upload"), torch.cuda.Event()  # type: ignore[no-untyped-call]
+        self._downloaded = torch.cuda.Event()  # type: ignore[no-untyped-call]
         with naming_out_of_memory(height, width), torch.no_grad(), torch.cuda.stream(stream):
             host, fields = _packed(height, width, cell_px, torch.device("cpu"))
             device, on_device = _packed(height, width, cell_px, stream.device)
@@ -58,16 +62,15 @@ class GraphRunner(Runner):
                 self._maps = network(on_device)
 
     def load(self, rgb: UInt8, sparse_m: Float32) -> None:
-        """On two threads, since one core takes longer to move a frame's bytes than the GPU takes to complete it."""
-        sending = self._helper.submit(self._send_pixels, rgb, sparse_m)
-        describe_returns(rgb, sparse_m, self.inputs)
-        sending.result()
-
-    def _send_pixels(self, rgb: UInt8, sparse_m: Float32) -> None:
-        copy_pixels(rgb, sparse_m, self.inputs)
+        strips = LOADING_THREADS
+        others = [_helpers.submit(load_strip, rgb, sparse_m, self.inputs, strip, strips) for strip in range(1, strips)]
+        load_strip(rgb, sparse_m, self.inputs, 0, strips)
+        for other in others:
+            other.result()
         device, host = self._sent_ahead
         with torch.cuda.stream(self._stream):
             device.copy_(host, non_blocking=True)
+        relate_returns(self.inputs)
 
     def run(self, window: Window) -> Maps:
         height, width = window.height, window.width

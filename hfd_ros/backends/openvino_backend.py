@@ -1,10 +1,12 @@
 """The tuned CPU path: OpenVINO, with the trunk in bfloat16 where the processor has it."""
 
 import sys
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from hfd_ros.arrays import Float32
 from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Maps, Runner, Window
 from hfd_ros.model.card import GRAPH, Model
 from hfd_ros.model.inputs import Inputs, allocate
@@ -62,14 +64,28 @@ class _Runner(Runner):
             request.set_tensor(name, ov.Tensor(array[None], shared_memory=True))
 
     def run(self, window: Window) -> Maps:
-        outputs = self._request.infer(share_outputs=True)
-        top, bottom, cell = window.top, window.top + self._height, self._cell_px
-        maps = np.empty((3, max(window.height, bottom), self._width), np.float32)
+        # Each result keeps outputs of its own, so that only the maps that are read need to be put in order.
+        cell = self._cell_px
+        cells = np.empty((3, 1, self._height // cell, self._width // cell, cell * cell), np.float32)
+        for index, output in enumerate(cells):
+            self._request.set_output_tensor(index, ov.Tensor(output, shared_memory=True))
+        self._request.infer(share_outputs=True)
+        return _CellMaps(cells[:, 0], cell, window)
+
+
+@dataclass
+class _CellMaps:
+    cells: Float32  # (3, h, w, cell_px**2)
+    cell_px: int
+    window: Window
+
+    def __getitem__(self, index: int, /) -> Float32:
+        (height, width, top), (_, h, w, _), cell = self.window, self.cells.shape, self.cell_px
+        bottom = top + h * cell
+        image = np.empty((max(height, bottom), w * cell), np.float32)
         # Moving a cell's row of pixels as one item takes a fifth of the time of OpenVINO's DepthToSpace.
         cell_row = np.dtype((np.void, 4 * cell))
-        for image, cells in zip(maps, outputs.to_tuple(), strict=True):
-            rows = image[top:bottom].view(cell_row).reshape(self._height // cell, cell, -1)
-            rows[:] = np.ascontiguousarray(cells[0]).view(cell_row).transpose(0, 2, 1)
+        image[top:bottom].view(cell_row).reshape(h, cell, w)[:] = self.cells[index].view(cell_row).transpose(0, 2, 1)
         for skipped, edge in ((slice(0, top), top), (slice(bottom, None), bottom - 1)):
-            maps[DEPTH, skipped], maps[DENSE, skipped], maps[CONFIDENCE, skipped] = np.nan, maps[DENSE, edge], 0
-        return [np.ascontiguousarray(image[: window.height, : window.width]) for image in maps]
+            image[skipped] = {DEPTH: np.nan, DENSE: image[edge], CONFIDENCE: 0}[index]
+        return np.ascontiguousarray(image[:height, :width])

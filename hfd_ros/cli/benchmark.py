@@ -52,14 +52,14 @@ def _measure(args: argparse.Namespace) -> tuple[list["Timing"], dict[str, str]]:
     from hfd_ros.evaluation.speed import time_backend
     from hfd_ros.framing import check_size
     from hfd_ros.model.card import open_model
-    from hfd_ros.sources.frame import choose_camera
+    from hfd_ros.sources.dataset import one_camera
 
     settings, sizes = completer_settings(args), args.size or SIZES
     open_model(settings.model)
     for width, height in sizes:
         check_size(height, width)
     source = source_from(args)
-    frames = list(islice(source.frames([choose_camera(source, args.camera)]), FRAMES))
+    frames = list(islice(source.frames([one_camera(source, args.camera)]), FRAMES))
     timings, unavailable = [], {}
     for backend in BACKENDS if settings.backend == "auto" else dict.fromkeys([settings.backend, "torch"]):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

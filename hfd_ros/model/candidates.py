@@ -6,7 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hfd_ros.model.inputs import MAX_DEPTH_M, NOWHERE_PX, WINDOWS
+from hfd_ros.model.binning import MAX_DEPTH_M
+from hfd_ros.model.inputs import NOWHERE_PX
+from hfd_ros.model.neighbours import WINDOWS
 
 CANDIDATES = 1 + 4 + 2 * WINDOWS
 FEATURES = 32

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from hfd_ros.model.alwt import InverseAlwt, cell_kernel
 from hfd_ros.model.candidates import CANDIDATES, propose
 from hfd_ros.model.card import Architecture
-from hfd_ros.model.inputs import WINDOWS
+from hfd_ros.model.neighbours import WINDOWS
 from hfd_ros.model.trunk import Trunk
 
 # Confidence is the estimated chance that the depth is within this share of the truth.

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hfd_ros.model.candidates import propose
-from hfd_ros.model.inputs import WINDOWS, allocate, load
+from hfd_ros.model.inputs import allocate, load, load_strip, relate_returns
+from hfd_ros.model.neighbours import WINDOWS
 
 HEIGHT, WIDTH = 64, 96
 
@@ -55,6 +56,20 @@ def test_what_is_no_depth_is_no_return(value):
     inputs = described(np.full((HEIGHT, WIDTH), value, np.float32), 4)
     assert not inputs.returns[0].any()
     assert not inputs.sparse.any()
+
+
+@given(height=st.integers(33, HEIGHT), width=st.integers(65, WIDTH), strips=st.integers(2, 20))
+def test_strips_of_a_smaller_frame_give_what_the_padded_whole_does(height, width, strips):
+    rng = np.random.default_rng(0)
+    rgb, sparse = rng.integers(0, 256, (height, width, 3), np.uint8), rng.normal(-9, 9, (height, width)).astype("f4")
+    room = [(0, HEIGHT - height), (0, WIDTH - width)]
+    wanted = described(np.pad(sparse, room), 4, np.pad(rgb, [*room, (0, 0)], "edge"))
+    got = described(np.ones((HEIGHT, WIDTH), np.float32), 4, 7)
+    for strip in rng.permutation(strips):
+        load_strip(rgb, sparse, got, strip, strips)
+    relate_returns(got)
+    for name in got._fields:
+        np.testing.assert_array_equal(getattr(got, name), getattr(wanted, name), name)
 
 
 def test_the_base_is_exact_on_a_plane():
