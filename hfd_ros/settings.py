@@ -11,7 +11,7 @@ BACKENDS = ("tensorrt", "cuda", "openvino", "torch")  # fastest first
 class CompleterSettings:
     model: str = field(default="default", metadata={"help": "default, lite, open, or a model folder"})
     backend: str = field(default="auto", metadata={"help": f"auto (the fastest that works), {', '.join(BACKENDS)}"})
-    min_confidence: float = field(default=0.8, metadata={"help": "depth of lower confidence (0 to 1) is withheld"})
+    min_confidence: float = field(default=0.9, metadata={"help": "depth of lower confidence (0 to 1) is withheld"})
 
     def __post_init__(self) -> None:
         if self.backend not in ("auto", *BACKENDS):

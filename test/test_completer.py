@@ -160,7 +160,7 @@ def test_a_backend_that_computes_wrongly_fails_its_self_check(no_driver, monkeyp
     from hfd_ros.backends import openvino_backend
 
     run = openvino_backend._Runner.run
-    monkeypatch.setattr(openvino_backend._Runner, "run", lambda *args: [1.02 * image for image in run(*args)])
+    monkeypatch.setattr(openvino_backend._Runner, "run", lambda *args: [1.02 * run(*args)[1]] * 3)
     with pytest.raises(HfdError, match="self-check failed"):
         DepthCompleter(backend="openvino")
     assert DepthCompleter().backend == "torch"

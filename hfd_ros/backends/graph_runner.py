@@ -1,9 +1,7 @@
 """Replays a network as a CUDA graph: what the cuda and tensorrt backends share."""
 
-import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,17 +11,15 @@ from torch import Tensor
 
 from hfd_ros.arrays import Float32, UInt8
 from hfd_ros.backends.interface import DEPTH, Maps, Runner, Window
+from hfd_ros.backends.parallel_load import load_in_parallel
 from hfd_ros.errors import HfdError
-from hfd_ros.model.inputs import Inputs, layout, load_strip, relate_returns
+from hfd_ros.model.inputs import Inputs, layout
 
 Network = Callable[[Sequence[Tensor]], Tensor]  # a batch of one of each input -> (3, H, W) maps
 
 ALIGNMENT_BYTES = 256  # what TensorRT asks of an address
 # Results that a caller may hold before further ones are copied out, which bounds pinned and device memory.
 MAX_LENT = 4
-# One core takes longer to move a frame's bytes than the GPU takes to complete it.
-LOADING_THREADS = min(len(os.sched_getaffinity(0)), 4)
-_helpers = ThreadPoolExecutor(LOADING_THREADS, "hfd_load")
 
 
 def require_gpu() -> torch.device:
@@ -62,15 +58,12 @@ class GraphRunner(Runner):
                 self._maps = network(on_device)
 
     def load(self, rgb: UInt8, sparse_m: Float32) -> None:
-        strips = LOADING_THREADS
-        others = [_helpers.submit(load_strip, rgb, sparse_m, self.inputs, strip, strips) for strip in range(1, strips)]
-        load_strip(rgb, sparse_m, self.inputs, 0, strips)
-        for other in others:
-            other.result()
+        load_in_parallel(rgb, sparse_m, self.inputs, self._send_ahead)
+
+    def _send_ahead(self) -> None:
         device, host = self._sent_ahead
         with torch.cuda.stream(self._stream):
             device.copy_(host, non_blocking=True)
-        relate_returns(self.inputs)
 
     def run(self, window: Window) -> Maps:
         height, width = window.height, window.width

@@ -26,16 +26,17 @@ class Candidates(NamedTuple):
 
 
 def propose(
+    cell_px: int,
     sparse: Tensor,
     returns: Tensor,
     return_colours: Tensor,
     cell_colours: Tensor,
     neighbours: Tensor,
     extremes: Tensor,
-    focal_px: Tensor,
-    cell_px: int,
+    scalars: Tensor,
 ) -> Candidates:
-    """From batches of the fields of `Inputs`, and focal lengths (B, 1, 1, 1)."""
+    """From batches of the fields of `Inputs`."""
+    focal_px = scalars[:, :1, None, None]
     h, w = neighbours.shape[-2:]
     nearness, column, row = _look_up(returns, neighbours)
     centre = (cell_px - 1) / 2

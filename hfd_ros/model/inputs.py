@@ -14,6 +14,7 @@ from hfd_ros.geometry.visibility import drop_hidden
 from hfd_ros.model.binning import bin_row, copy_cell_row
 from hfd_ros.model.neighbours import WINDOWS, find_extremes, find_neighbours
 
+RELATIONS = 2
 NOWHERE_PX = 1e5  # the position of a return that does not exist
 
 
@@ -53,7 +54,8 @@ def allocate(height: int, width: int, cell_px: int) -> Inputs:
 def load(rgb: UInt8, sparse_m: Float32, inputs: Inputs) -> None:
     """Fill in all but the scalars, from a contiguous image and sparse depth that may be smaller than the inputs."""
     load_strip(rgb, sparse_m, inputs, 0, 1)
-    relate_returns(inputs)
+    for relation in range(RELATIONS):
+        relate_returns(inputs, relation)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -67,11 +69,14 @@ def load_strip(rgb: UInt8, sparse_m: Float32, inputs: Inputs, strip: int, strips
 
 
 @numba.njit(cache=True, nogil=True)
-def relate_returns(inputs: Inputs) -> None:
-    """The second step of `load`. It leaves `image` and `sparse` alone."""
+def relate_returns(inputs: Inputs, relation: int) -> None:
+    """The second step of `load`, for the neighbours (0) or the extremes (1). Both may run at the same time."""
     h, w, _ = inputs.sparse.shape
-    inputs.returns[0, -1], inputs.returns[1, -1], inputs.returns[2, -1] = 0, NOWHERE_PX, NOWHERE_PX
     nearness = inputs.returns[0, :-1].reshape(h + 1, w + 1)
-    find_neighbours(drop_hidden(nearness, len(inputs.image) // h), inputs.neighbours)
-    # Hidden returns stay among the extremes, so the network can still choose one that shows through a real gap.
-    find_extremes(nearness, inputs.extremes)
+    if relation == 0:
+        inputs.returns[0, -1], inputs.returns[1, -1], inputs.returns[2, -1] = 0, NOWHERE_PX, NOWHERE_PX
+        inputs.return_colours[:, -1] = 0
+        find_neighbours(drop_hidden(nearness, len(inputs.image) // h), inputs.neighbours)
+    else:
+        # Hidden returns stay among these, so the network can still choose one that shows through a real gap.
+        find_extremes(nearness, inputs.extremes)

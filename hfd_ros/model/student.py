@@ -49,8 +49,7 @@ class Student(nn.Module):
 
     def estimate(self, image: Tensor, *described: Tensor) -> Estimate:
         """From a batch of each field of `Inputs`."""
-        *returns, scalars = described
-        candidates = propose(*returns, focal_px=scalars[:, :1, None, None], cell_px=self.architecture.cell_px)  # type: ignore[misc]
+        candidates = propose(self.architecture.cell_px, *described)
         surfaces, coefficients, trust = self.trunk(image, candidates.features, candidates.pixel_features)
         near, far = _choose(surfaces, candidates.depth_m)
         edge = self.alwt(coefficients, ((near - far).abs() / (near + far)).detach())

@@ -7,6 +7,7 @@ from hfd_ros.arrays import Float32, Int32
 _MIN_BEAMS, _MAX_BEAMS = 4, 256
 _BIN_DEG = 0.02
 _MAX_SPREAD_DEG = 0.5
+_MAX_TURN_SPREAD_DEG = 1.0  # near returns stray from their laser's mean by up to 0.75 degrees on KITTI
 
 
 def beam_numbers(points_m: Float32) -> Int32:
@@ -42,6 +43,6 @@ def _from_scan_order(azimuth_rad: Float32, elevation_deg: Float32) -> Int32 | No
     if not _MIN_BEAMS <= turn[-1] + 1 <= _MAX_BEAMS:
         return None
     mean_deg = np.bincount(turn, elevation_deg) / np.bincount(turn)
-    if np.median(np.abs(elevation_deg - mean_deg[turn])) > _MAX_SPREAD_DEG:
+    if np.median(np.abs(elevation_deg - mean_deg[turn])) > _MAX_TURN_SPREAD_DEG:
         return None
     return np.argsort(np.argsort(mean_deg))[turn].astype(np.int32)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from tqdm import tqdm
 
 from hfd_ros.backends.torch_backend import TorchBackend
 from hfd_ros.errors import HfdError
+from hfd_ros.evaluation.metrics import depth_errors
 from hfd_ros.framing import Framer
 from hfd_ros.model.student import Student
 from hfd_ros.training.augment import augment
@@ -94,9 +96,7 @@ def validate(student: Student, files: Sequence[Path]) -> dict[str, float]:
             rgb, sparse_m, truth_m, _ = augment(sample, sample.truth_m.shape, np.random.default_rng(0))
         known = (truth_m > 0) & (truth_m <= np.max(sparse_m, where=np.isfinite(sparse_m), initial=0))
         if known.any():
-            error_mm = 1000 * (framer.complete(rgb, sparse_m, sample.intrinsics).dense[known] - truth_m[known])
-            rows.append((np.sqrt(np.mean(error_mm**2)), np.mean(np.abs(error_mm))))
+            rows.append(depth_errors(framer.complete(rgb, sparse_m, sample.intrinsics).dense[known], truth_m[known]))
     if not rows:
         raise HfdError(f"none of the {len(files)} validation views has a label within the LiDAR's range")
-    rmse_mm, mae_mm = np.mean(rows, 0).tolist()
-    return {"rmse_mm": round(rmse_mm, 1), "mae_mm": round(mae_mm, 1)}
+    return {name: round(fmean(row[name] for row in rows), 1) for name in ("rmse_mm", "mae_mm")}

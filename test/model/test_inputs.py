@@ -67,7 +67,8 @@ def test_strips_of_a_smaller_frame_give_what_the_padded_whole_does(height, width
     got = described(np.ones((HEIGHT, WIDTH), np.float32), 4, 7)
     for strip in rng.permutation(strips):
         load_strip(rgb, sparse, got, strip, strips)
-    relate_returns(got)
+    relate_returns(got, 1)
+    relate_returns(got, 0)
     for name in got._fields:
         np.testing.assert_array_equal(getattr(got, name), getattr(wanted, name), name)
 
@@ -77,5 +78,5 @@ def test_the_base_is_exact_on_a_plane():
     nearness = 0.05 + 0.001 * v + 0.0002 * u
     inputs = described(np.where((v % 9 == 0) & ((u + v) % 4 == 0), 1 / nearness, 0).astype(np.float32), 4)
     batch = [torch.from_numpy(array)[None] for array in inputs]
-    base = 1 / propose(*batch[1:7], torch.full((1, 1, 1, 1), 700.0), 4).depth_m[0, 0]
+    base = 1 / propose(4, *batch[1:]).depth_m[0, 0]
     np.testing.assert_allclose(base[1:-1, 1:-1], nearness.reshape(16, 4, 24, 4).mean((1, 3))[1:-1, 1:-1], rtol=1e-3)
