@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
             from hfd_ros.nodes.capture import capture
         except ModuleNotFoundError as error:
             raise HfdError(f"--live needs {error.name}; source your ROS 2, or name a bag") from error
-        examine_bag(findings, capture(seconds, settings, findings.problem), settings, args.camera, seconds, live=True)
+        examine_bag(findings, capture(seconds, settings, findings.silence), settings, args.camera, seconds, live=True)
     elif args.source != "sim" and storage_files(path := Path(args.source).expanduser()):
         examine_bag(findings, Bag(path), settings, args.camera, seconds, live=False)
     else:

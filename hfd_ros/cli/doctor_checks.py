@@ -48,6 +48,13 @@ class Findings:
             self.problems.append(text)
             self.fact("PROBLEM", text)
 
+    def silence(self, text: str, needed: bool) -> None:
+        """Robots advertise many topics that they do not use."""
+        if needed:
+            self.problem(text)
+        else:
+            self.fact("silent", text)
+
     @contextmanager
     def noting(self) -> Iterator[None]:
         try:

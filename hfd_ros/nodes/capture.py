@@ -31,8 +31,11 @@ class _Captured(Bag):
         return (record for record in self._records if record.topic in topics)
 
 
-def capture(seconds: float, settings: BagSettings, on_problem: Callable[[str], None]) -> Bag:
-    """Every camera, cloud and transform that `settings` allow, other than this package's outputs."""
+def capture(seconds: float, settings: BagSettings, on_silence: Callable[[str, bool], None]) -> Bag:
+    """Every camera, cloud and transform that `settings` allow, other than this package's outputs.
+
+    `on_silence` is told of each topic that sent nothing, and whether no other topic of its type did.
+    """
     records: list[Record] = []
     size = 0
 
@@ -58,7 +61,7 @@ def capture(seconds: float, settings: BagSettings, on_problem: Callable[[str], N
         captured = _Captured(records)
         for topic, subscription in subscriptions.items():
             if not captured.counts[topic] and topic.kind != TF:
-                on_problem(subscription.explain_silence())
+                on_silence(subscription.explain_silence(), all(heard.kind != topic.kind for heard in captured.counts))
     finally:
         node.destroy_node()
         rclpy.shutdown()
