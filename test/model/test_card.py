@@ -60,3 +60,9 @@ def test_the_cards_state_their_terms():
     for name in ("default", "lite"):
         assert "non-commercial" in open_model(name).card.licence
     assert open_model("open").card.licence == "Apache-2.0"
+
+
+@pytest.mark.parametrize("backend", ["torch", "openvino"])
+def test_a_folder_of_format_1_still_gives_the_depth_that_it_stored(request, backend):
+    """The folder is never written again. Starting a backend compares its depth with the stored probe's."""
+    assert DepthCompleter(request.path.parent / "format_1", backend).model.card.architecture.widths == (8, 8, 8, 8)
