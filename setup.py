@@ -8,7 +8,7 @@ from setuptools import find_packages, setup
 NAME = "hfd_ros"
 manifest = ElementTree.parse("package.xml").getroot()
 
-CUDA = ["torch>=2.3", "safetensors"]
+CUDA = ["torch>=2.6", "safetensors"]
 ONNX = ["onnx", "onnxscript"]
 
 
@@ -56,7 +56,7 @@ setup(
         "zstandard",
     ],
     extras_require={
-        "train": [*CUDA, *ONNX, "accelerate", "kiss-icp>=1.2", "pydantic>=2", "pyyaml", "tensorboard"],
+        "train": [*CUDA, *ONNX, "kiss-icp>=1.2", "pydantic>=2", "pyyaml"],
         "cuda": CUDA,
         "tensorrt": [*CUDA, *ONNX, "tensorrt>=10.3"],
         # Third-party wheels of ROS 2 Jazzy, for machines without ROS. Never install them over a sourced ROS.

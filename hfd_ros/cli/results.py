@@ -17,6 +17,7 @@ from hfd_ros.geometry.cloud import colored_cloud
 from hfd_ros.geometry.projection import project
 from hfd_ros.messages.header import NS_PER_S
 from hfd_ros.pictures import colorize_depth, overlay_sweep
+from hfd_ros.rig.checks import check_view
 from hfd_ros.sources.frame import Frame, View
 from hfd_ros.sources.stills import Still
 
@@ -41,11 +42,8 @@ def prepare(frame: Frame) -> tuple[Frame, View, Float32]:
     view = raw.as_pinhole(name, raw.camera.rectify(raw.rgb))
     sparse_m = project(frame.points_m, view.camera_from_lidar, view.camera)
     if not sparse_m.any():
-        _log.warning(
-            "none of the %d points at %.3f s is in view of %s, so it has no depth; check that the transform from %s "
-            "is not inverted and leads to an optical frame (z forward)",
-            *(len(frame.points_m), frame.stamp_ns / NS_PER_S, raw.frame_id, frame.frame_id),
-        )
+        cause = check_view(frame.points_m, view.camera_from_lidar, view.camera, raw.frame_id)
+        _log.warning("the frame at %.3f s has no depth; %s", frame.stamp_ns / NS_PER_S, cause)
     return replace(frame, views={name: view}), view, sparse_m
 
 

@@ -15,7 +15,8 @@ from hfd_ros.nodes.outputs import Diagnostics, Outputs
 from hfd_ros.nodes.pipeline import Completed
 from hfd_ros.nodes.process import needs_full_ros
 from hfd_ros.nodes.rig_completer import Job, RigCompleter
-from hfd_ros.nodes.settings import InputSettings, OutputSettings, settings_from
+from hfd_ros.nodes.setting_fields import settings_from
+from hfd_ros.nodes.settings import InputSettings, OutputSettings
 from hfd_ros.nodes.subscription import FollowingSubscription
 from hfd_ros.nodes.topics import camera_topics
 from hfd_ros.nodes.worker import NewestWorker

@@ -19,7 +19,8 @@ from hfd_ros.nodes.completion import Completion
 from hfd_ros.nodes.health import explain
 from hfd_ros.nodes.parameters import declare_parameters, follow_parameters
 from hfd_ros.nodes.process import Running, run_node
-from hfd_ros.nodes.settings import COMPLETION_SETTINGS, LIVE, LifecycleSettings, settings_from
+from hfd_ros.nodes.setting_fields import settings_from
+from hfd_ros.nodes.settings import COMPLETION_SETTINGS, LIVE, LifecycleSettings
 
 _SPIN_TIMEOUT_S = 0.2  # an inactive node has no timer to end a wait
 

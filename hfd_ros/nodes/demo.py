@@ -24,9 +24,10 @@ from hfd_ros.formats import write_picture
 from hfd_ros.geometry.pose import pose_from_matrix
 from hfd_ros.messages.header import Message, stamp_ns_of
 from hfd_ros.messages.image import decode_depth, decode_image
+from hfd_ros.messages.kinds import CAMERA_INFO, IMAGE
 from hfd_ros.nodes.child import child_node
 from hfd_ros.nodes.dds import private_environment
-from hfd_ros.nodes.ros_messages import CAMERA_INFO, IMAGE, message_class
+from hfd_ros.nodes.ros_messages import message_class
 from hfd_ros.pictures import colorize_depth
 from hfd_ros.settings import CompleterSettings
 from hfd_ros.sources import open_source

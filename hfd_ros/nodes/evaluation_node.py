@@ -31,7 +31,7 @@ from hfd_ros.nodes.playback import Pacer
 from hfd_ros.nodes.playback_settings import EvaluationSettings
 from hfd_ros.nodes.process import Running, run_node
 from hfd_ros.nodes.ros_messages import make_message
-from hfd_ros.nodes.settings import settings_from
+from hfd_ros.nodes.setting_fields import settings_from
 from hfd_ros.overlap import read_ahead, write_behind
 from hfd_ros.sources import open_source
 from hfd_ros.sources.dataset import one_camera

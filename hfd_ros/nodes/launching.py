@@ -11,7 +11,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from hfd_ros.errors import HfdError
 from hfd_ros.nodes.dds import profile_environment
-from hfd_ros.nodes.settings import converted
+from hfd_ros.nodes.setting_fields import converted
 from launch import LaunchContext
 
 _TOPICS = {

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSProfile, ReliabilityPolicy
 
 from hfd_ros.errors import HfdError
-from hfd_ros.nodes.settings import settings_from
+from hfd_ros.nodes.setting_fields import settings_from
 
 _QOS = "qos_overrides."
 _POLICIES: dict[str, dict[Any, Any]] = {

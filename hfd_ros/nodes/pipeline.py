@@ -9,6 +9,7 @@ import numpy as np
 
 from hfd_ros.arrays import Float32, Mask, UInt8
 from hfd_ros.completer import DepthCompleter
+from hfd_ros.framing import Completion
 from hfd_ros.geometry.camera import Camera
 from hfd_ros.geometry.cloud import Cloud, colored_cloud
 from hfd_ros.geometry.mask import body_pixels
@@ -29,7 +30,14 @@ class Completed:
     sparse_depth_m: Float32
     points_in_view: int
     depth_m: Float32
-    confidence: Float32
+    completion: Completion
+    body: Mask | None
+
+    @property
+    def confidence(self) -> Float32:
+        """Read on demand, since a GPU backend has yet to download it."""
+        confidence = self.completion.confidence
+        return confidence if self.body is None else np.where(self.body, np.float32(0), confidence)
 
     def cloud(self, stride: int = 1, max_depth_m: float = np.inf) -> Cloud:
         """In the image's frame, which for a stereo pair's second camera is not where the depth is seen from."""
@@ -71,8 +79,8 @@ class Pipeline:
             sparse_depth_m[body] = 0  # or returns from the body would spread to the scene beside it
         result = self._completer.complete(rgb, sparse_depth_m, camera.intrinsics)
         if body is not None:
-            result.depth[body], result.confidence[body] = np.nan, 0
-        return Completed(camera, rgb, sparse_depth_m, len(uvz), result.depth, result.confidence)
+            result.depth[body] = np.nan
+        return Completed(camera, rgb, sparse_depth_m, len(uvz), result.depth, result, body)
 
     def _make_lens(self, camera: Camera, width: int, height: int, rectify: bool) -> tuple[Camera, Mask | None]:
         camera = camera.fitted(width, height)

@@ -18,7 +18,7 @@ from hfd_ros.nodes.playback import Gate, Pacer, looped
 from hfd_ros.nodes.playback_settings import PlaybackSettings
 from hfd_ros.nodes.process import Running, run_node
 from hfd_ros.nodes.sensors import Sensors
-from hfd_ros.nodes.settings import settings_from
+from hfd_ros.nodes.setting_fields import settings_from
 from hfd_ros.sources import open_source
 from hfd_ros.sources.dataset import one_camera
 from hfd_ros.sources.frame import Frame

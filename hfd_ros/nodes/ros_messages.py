@@ -6,9 +6,6 @@ from importlib import import_module
 from typing import Any
 
 from hfd_ros.messages.header import Message
-from hfd_ros.messages.kinds import CAMERA_INFO, IMAGE, POINT_CLOUD
-
-__all__ = ["CAMERA_INFO", "IMAGE", "POINT_CLOUD", "make_message", "message_class"]
 
 
 @cache

@@ -36,7 +36,8 @@ class _Recording:
 
 
 @dataclass(frozen=True)
-class _CameraRecording(_Recording):
+class _CameraRecording:
+    files: dict[int, Path]
     projection: Float64  # (3, 4), from the rectified frame of camera 0
 
 
@@ -49,13 +50,16 @@ def _drive(
     world_from_lidar: Callable[[int], Float64] | None,
 ) -> DataSet:
     def read(number: int, names: Sequence[str]) -> Frame:
+        # KITTI's calibration fits the sweep to its images as they are. Their own stamps are 9 ms later, and moving
+        # the sweep by that would shift it by 9 cm at 10 m/s.
+        stamp_ns = sweeps.stamps_ns[number]
         views = {
-            name: _view(name, camera.files[number], camera.stamps_ns[number], camera.projection, rectified_from_lidar)
+            name: _view(name, camera.files[number], stamp_ns, camera.projection, rectified_from_lidar)
             for name in names
             for camera in [cameras[name]]
         }
         pose = world_from_lidar(number) if world_from_lidar else None
-        return Frame(sweeps.stamps_ns[number], "velodyne", _read_sweep(sweeps.files[number]), views, pose)
+        return Frame(stamp_ns, "velodyne", _read_sweep(sweeps.files[number]), views, pose)
 
     return _matched(kind, folder, sweeps.files, {name: camera.files for name, camera in cameras.items()}, read)
 
@@ -96,8 +100,7 @@ def open_raw(drive: Path) -> DataSet:
     cameras = {}
     for name, number, images in _images(drive, "image_0{}/data"):
         _check_size(next(iter(images.values())), lenses, f"S_rect_0{number}")
-        stamps_ns = _stamps_of(images, drive / f"image_0{number}" / "timestamps.txt")
-        cameras[name] = _CameraRecording(images, stamps_ns, projection_of(lenses, f"P_rect_0{number}"))
+        cameras[name] = _CameraRecording(images, projection_of(lenses, f"P_rect_0{number}"))
     files = _numbered(drive / "velodyne_points" / "data", (".bin",))
     sweeps = _Recording(files, _stamps_of(files, drive / "velodyne_points" / "timestamps.txt"))
     rectified_from_camera = _rigid(lenses.path, lenses.matrix("R_rect_00", 3, 3), np.zeros(3))
@@ -114,7 +117,7 @@ def open_odometry(sequence: Path) -> DataSet:
     stamps_ns = {number: START_NS + round(time_s * 1e9) for number, time_s in enumerate(times_s)}
     _check_order(sequence / "times.txt", stamps_ns)
     cameras = {
-        name: _CameraRecording(images, stamps_ns, projection_of(calibration, f"P{number}"))
+        name: _CameraRecording(images, projection_of(calibration, f"P{number}"))
         for name, number, images in _images(sequence, "image_{}")
     }
     camera_from_lidar = _rigid_entry(calibration, "Tr")

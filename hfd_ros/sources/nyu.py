@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5py  # type: ignore[import-untyped, unused-ignore]
+import h5py
 import numpy as np
 
 from hfd_ros.arrays import Float32, UInt8

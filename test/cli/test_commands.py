@@ -114,4 +114,4 @@ def test_overwrite_never_deletes_the_source(bag, capsys):
 def test_a_sweep_that_misses_the_image_is_named(frames, caplog):
     *_, sparse_m = prepare(replace(frames[0], points_m=np.array([[-5, 0, 0]], np.float32)))
     assert not sparse_m.any()
-    assert "none of the 1 points" in caplog.text
+    assert "0 of 1 points are in view" in caplog.text

@@ -2,12 +2,17 @@
 
 import importlib.util
 import itertools
+import os
+import signal
+import subprocess
 import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
 from hfd_ros.nodes.child import child_node
-from hfd_ros.nodes.dds import private_environment
+from hfd_ros.nodes.dds import PROFILE_VARIABLES, private_environment
 from hfd_ros.sources import open_source
 
 FULL_ROS = ("colcon_core", "cv_bridge", "launch_ros", "message_filters", "ros2launch", "sensor_msgs_py", "tf2_ros")
@@ -87,3 +92,39 @@ def kitti(kitti_drive):
     source = open_source(str(kitti_drive))
     frame = next(source.frames(source.cameras[:1]))
     return frame, frame.views[source.cameras[0]]
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workspace")
+    command = ["colcon", "build", "--paths", str(Path(__file__).parents[2])]
+    built = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert built.returncode == 0, built.stdout + built.stderr
+    return folder
+
+
+@pytest.fixture
+def launch(workspace, probe):
+    @contextmanager
+    def start(file, *arguments):
+        # Left to itself, so that the launch file must supply the DDS profile and the install must be whole.
+        environment = {name: value for name, value in os.environ.items() if name not in PROFILE_VARIABLES}
+        command = ["bash", "-c", '. install/setup.bash && exec ros2 launch hfd_ros "$@"', "-", file, *arguments]
+        with (probe.folder / "launch").open("wb") as log:
+            process = subprocess.Popen(
+                command,
+                cwd=workspace,
+                env=environment,
+                stdout=log,
+                stderr=log,
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+            process.wait(60)
+
+    return start

@@ -1,7 +1,6 @@
 """evaluate.launch.py after `colcon build`, with message_filters and tf2_ros."""
 
 import json
-import runpy
 from pathlib import Path
 
 import pytest
@@ -9,8 +8,6 @@ import pytest
 from hfd_ros.cli import main
 
 pytestmark = pytest.mark.full_ros
-_fixtures = runpy.run_path(str(Path(__file__).with_name("test_full_ros.py")))  # test files cannot import each other
-workspace, launch = _fixtures["workspace"], _fixtures["launch"]
 
 
 @pytest.mark.parametrize("name", ["suites/kitti", "ddad_scenes"])

@@ -5,9 +5,6 @@ place of the short one.
 """
 
 import os
-import signal
-import subprocess
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,47 +29,10 @@ from hfd_ros.messages.camera_info import encode_camera_info  # noqa: E402
 from hfd_ros.messages.header import encode_header, stamp_ns_of  # noqa: E402
 from hfd_ros.messages.image import decode_image  # noqa: E402
 from hfd_ros.messages.transform import decode_transform, encode_transform  # noqa: E402
-from hfd_ros.nodes.dds import PROFILE_VARIABLES  # noqa: E402
 from hfd_ros.nodes.ros_messages import make_message  # noqa: E402
 from hfd_ros.sources import open_source  # noqa: E402
 
 BRIDGE = CvBridge()
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("workspace")
-    command = ["colcon", "build", "--paths", str(Path(__file__).parents[2])]
-    built = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    assert built.returncode == 0, built.stdout + built.stderr
-    return folder
-
-
-@pytest.fixture
-def launch(workspace, probe):
-    @contextmanager
-    def start(file, *arguments):
-        # Left to itself, so that the launch file must supply the DDS profile and the install must be whole.
-        environment = {name: value for name, value in os.environ.items() if name not in PROFILE_VARIABLES}
-        command = ["bash", "-c", '. install/setup.bash && exec ros2 launch hfd_ros "$@"', "-", file, *arguments]
-        with (probe.folder / "launch").open("wb") as log:
-            process = subprocess.Popen(
-                command,
-                cwd=workspace,
-                env=environment,
-                stdout=log,
-                stderr=log,
-                stdin=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        try:
-            yield process
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGINT)  # as a terminal does
-            process.wait(60)
-
-    return start
 
 
 def assert_follows_the_returns(depth_m, frame, view):

@@ -43,15 +43,17 @@ def test_a_missing_source_is_named(probe):
 
 def test_ddad_is_paused_stepped_and_resumed_in_ros_time(probe, shared_data):
     stamps_ns = probe.collect(CameraInfo, "camera_info", stamp_ns_of)
-    step, resume = (probe.node.create_client(Trigger, f"replay_node/{name}") for name in ("step", "resume"))
+    step, resume, pause = (probe.node.create_client(Trigger, f"replay_node/{n}") for n in ("step", "resume", "pause"))
     source = str(shared_data / "ddad_scenes")
     with probe.start("replay_node", source=source, paused=True, rate=100, publish_tf=False) as process:
         probe.until(lambda: step.service_is_ready() and resume.service_is_ready())
-        probe.until(lambda: probe.node.count_publishers(f"{probe.namespace}/camera_info"))
+        # A reply is lost until the node has discovered the probe, and so would a frame be.
+        replies = []
+        probe.until(lambda: any(r.done() for r in replies), lambda: replies.append(pause.call_async(Trigger.Request())))
         for count in (1, 2):
             assert len(stamps_ns) == count - 1
-            reply = step.call_async(Trigger.Request())
-            probe.until(lambda count=count, reply=reply: reply.done() and len(stamps_ns) >= count)
+            step.call_async(Trigger.Request())
+            probe.until(lambda count=count: len(stamps_ns) >= count)
         assert (len(stamps_ns), process.poll()) == (2, None)
         resume.call_async(Trigger.Request())
         probe.until(lambda: process.poll() is not None and stamps_ns[-1] > 6e9)

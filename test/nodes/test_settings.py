@@ -3,11 +3,15 @@ import yaml
 
 from hfd_ros import HfdError
 from hfd_ros.nodes.dds import config_file
-from hfd_ros.nodes.settings import COMPLETION_SETTINGS, InputSettings, ReplaySettings, settings_from
+from hfd_ros.nodes.playback_settings import PlaybackSettings
+from hfd_ros.nodes.setting_fields import settings_from
+from hfd_ros.nodes.settings import COMPLETION_SETTINGS, InputSettings
 
 
 def test_whole_numbers_stand_for_numbers_and_names():
-    assert settings_from(ReplaySettings, {"rate": 2, "camera": 5, "sync": ""}) == ReplaySettings(rate=2.0, camera="5")
+    assert settings_from(PlaybackSettings, {"rate": 2, "camera": 5, "sync": ""}) == PlaybackSettings(
+        rate=2.0, camera="5"
+    )
     assert settings_from(InputSettings, {"extrinsic": [0, 0, 0, 0, 0, 0, 1]}).extrinsic == (0, 0, 0, 0, 0, 0, 1)
 
 

@@ -57,7 +57,7 @@ def pixel(frame, camera):
 
 def test_a_raw_drive_has_its_stamps_pixels_and_motion(drive):
     frame = read(drive)[2]
-    assert (frame.stamp_ns, frame.views["left"].stamp_ns) == (1316995200_210000000, 1316995200_220000001)
+    assert (frame.stamp_ns, frame.views["left"].stamp_ns) == (1316995200_210000000,) * 2
     assert frame.views["left"].rgb[0, 0].tolist() == [255, 0, 0]
     np.testing.assert_allclose([pixel(frame, "left"), pixel(frame, "right")], [[22.6, 21, 10], [17.2, 21, 10]])
     # 2 m driven, 0.1 m more by the sweep's time, and the LiDAR 1 m ahead of the IMU.
@@ -108,9 +108,9 @@ def test_lost_files_do_not_shift_the_others(drive, caplog):
         ("../calib_velo_to_cam.txt", "R: 0 1 0 0 0 -1 1 0 0\nT: 0 0 0", "not a rotation"),
         ("../calib_velo_to_cam.txt", "T: 0 0 0\nT: 1 0 0", "T is given twice"),
         ("../calib_cam_to_cam.txt", "S_rect_02: 128 64", "is 64x32, but S_rect_02"),
-        ("image_02/timestamps.txt", "26/09/2011 00:00", "line 1: found '26/09/2011"),
-        ("image_02/timestamps.txt", "2011-09-26 00:00:00.0", "none for 0000000001.png"),
-        ("image_02/timestamps.txt", "2011-09-26 00:00:00.0\n" * 3, "not after frame 0"),
+        ("velodyne_points/timestamps.txt", "26/09/2011 00:00", "line 1: found '26/09/2011"),
+        ("velodyne_points/timestamps.txt", "2011-09-26 00:00:00.0", "none for 0000000001.bin"),
+        ("velodyne_points/timestamps.txt", "2011-09-26 00:00:00.0\n" * 3, "not after frame 0"),
         ("image_02/data/0000000001.png", "", "0000000001.png is not a readable"),
         ("velodyne_points/data/0000000001.bin", "abc", "0000000001.bin has 3 bytes"),
     ],
