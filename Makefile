@@ -26,7 +26,7 @@ test: $(VENV)/.test-installed
 
 # On the machine's own Python, which has the torch and TensorRT that match its driver.
 test-gpu:
-	$(PYTHON) -m pytest -m gpu test/backends
+	$(PYTHON) -m pytest -m gpu test/backends/test_gpu.py
 
 $(FLAVOUR):
 	@for other in $(VENV)/.for-*; do test ! -e "$$other" || { \

@@ -127,9 +127,9 @@ def test_a_moving_second_camera_gets_aligned_depth_between_sweeps_on_every_lap(l
             make_message, encode_header(make_message, stamp_s * 1e9, parent), child, matrix_from_pose(pose)
         )
 
-    def send(start_s, x_m):
+    def send(start_s):
         moving.sendTransform(
-            [link(start_s + s, "odom", "lidar", [x_m + 5 * s, 0, 0, 0, 0, 0, 1]) for s in (-0.1, 0, 0.1)]
+            [link(start_s + s, "odom", "lidar", [5 * (start_s + s), 0, 0, 0, 0, 0, 1]) for s in (-0.1, 0, 0.1)]
         )
         header = encode_header(make_message, start_s * 1e9, "lidar")
         sweeps.publish(
@@ -151,7 +151,7 @@ def test_a_moving_second_camera_gets_aligned_depth_between_sweeps_on_every_lap(l
             starts_s = iter(range(first_s, first_s + 999))
             probe.until(
                 lambda: depths and first_s <= depths[-1].header.stamp.sec < first_s + 999,  # noqa: B023
-                lambda: send(next(starts_s), 0),  # noqa: B023
+                lambda: send(next(starts_s)),  # noqa: B023
             )
             depth_m = BRIDGE.imgmsg_to_cv2(depths[-1], "32FC1")
             assert np.nanpercentile(depth_m, [10, 90]) == pytest.approx([8.25, 8.25], abs=0.08)
