@@ -30,7 +30,7 @@ class Estimate(NamedTuple):
 
 
 class Student(nn.Module):
-    upsampling: Tensor
+    upsampling: Tensor  # bilinear, as a convolution
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()

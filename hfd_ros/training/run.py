@@ -8,7 +8,7 @@ import torch
 
 from hfd_ros.errors import HfdError
 from hfd_ros.files import new_folder
-from hfd_ros.model.card import open_model
+from hfd_ros.model.card import CARD, open_model
 from hfd_ros.model.save import write_model
 from hfd_ros.model.student import Student
 from hfd_ros.model.weights import load_student
@@ -25,6 +25,8 @@ def train_model(
     """Writes the model to `out`, and returns its validation errors before and after."""
     if validation in sources:
         raise HfdError(f"{validation} is given for both training and validation; give it once")
+    if overwrite and out.is_dir() and any(out.iterdir()) and not (out / CARD).is_file():
+        raise HfdError(f"{out} is not a model folder, so it is not replaced; name another with --out")
     torch.manual_seed(recipe.seed)
     trained_on = recipe.trained_on or ", ".join(Path(source).name for source in sources)
     if recipe.start_from:

@@ -67,7 +67,7 @@ class Stepper:
 
 
 def _orthogonalised(direction: Tensor) -> Tensor:
-    """Muon's update (Jordan et al. 2024), scaled to AdamW's size. torch's own takes no kernels and no capture."""
+    """Muon's update (Jordan et al. 2024), scaled to AdamW's size. torch's own takes only matrices."""
     x = direction.flatten(1)
     x = (x / (x.norm() + 1e-9)).bfloat16()
     for _ in range(5):

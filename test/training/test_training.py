@@ -61,6 +61,12 @@ def test_hfd_train_writes_a_better_model_that_every_backend_loads(samples, tmp_p
     assert "already exists" in capsys.readouterr().err
 
 
+def test_only_a_model_folder_is_overwritten(samples, capsys):
+    assert main(["train", str(samples), "--out", str(samples), "--overwrite"]) == 1
+    assert "not a model folder" in capsys.readouterr().err
+    assert len(list(samples.iterdir())) == 20
+
+
 def test_a_run_is_repeatable(samples, tmp_path):
     recipe, results = Recipe(steps=4, batch=2, crop_px=(64, 64), workers=0), []
     for _ in range(2):
