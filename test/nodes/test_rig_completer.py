@@ -60,7 +60,8 @@ class Robot:
 
     def _keep(self, pair, frame):
         times_ms = ((each.stamp_ns // 10**6) - START_MS for each in (pair.image, pair.sweep))
-        self.frames.append(SimpleNamespace(ms=tuple(times_ms), eye=pair.eye.index, cloud=frame.cloud, **vars(frame)))
+        outputs = vars(frame) | {"cloud": frame.cloud, "confidence": frame.confidence}
+        self.frames.append(SimpleNamespace(ms=tuple(times_ms), eye=pair.eye.index, **outputs))
 
     @staticmethod
     def header(ms, frame):
