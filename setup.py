@@ -45,7 +45,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.22",
         "opencv-python-headless>=4.7",
-        "openvino>=2024.4",
+        "openvino>=2025.0",
         "pillow",
         "PyWavelets",
         "rosbags>=0.11",

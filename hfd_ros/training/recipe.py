@@ -62,8 +62,8 @@ class Recipe(_Strict):
 
 def load_recipe(path: Path | None, **overrides: Any) -> Recipe:
     try:
-        fields = yaml.safe_load(path.read_bytes()) if path else None
-        return Recipe.model_validate({**(fields or {}), **overrides})
+        fields = yaml.safe_load(path.read_bytes()) if path else {}
+        return Recipe.model_validate({**fields, **overrides})
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, e['loc']))} is {e['input']!r}: {e['msg']}" for e in error.errors())
         raise HfdError(f"recipe {path or 'options'}: {'; '.join(faults)}") from error

@@ -124,6 +124,7 @@ def test_the_detail_loss_sees_blur_but_no_slow_error():
         ("architecture: {cell_px: 5}", "cell_px is 5"),
         ("crop_px: [100, 256]", "100"),
         ("- a list", "mapping"),
+        ("", "mapping"),
         ("steps: [", "YAML"),
     ],
 )
