@@ -13,7 +13,11 @@ from hfd_ros.model.weights import load_student
 
 
 def start(model: Model) -> "TorchBackend":
-    return TorchBackend(load_student(model), "cuda" if torch.cuda.is_available() else "cpu")
+    return TorchBackend(load_student(model), best_device())
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def full_float32(*, tune: bool = False) -> AbstractContextManager[None]:

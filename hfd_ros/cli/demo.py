@@ -45,7 +45,7 @@ def _over_ros(args: argparse.Namespace, folder: Path) -> None:
     try:
         import rclpy  # noqa: F401
     except ImportError as error:
-        raise HfdError(f"--ros needs ROS 2 ({error}); source your install, or pip install 'hfd_ros[ros]'") from error
+        raise HfdError(f"--ros needs ROS 2 ({error}); source it, or pip install '.[ros]' in the checkout") from error
     from hfd_ros.nodes import demo
 
     demo.run(args.source, settings, folder, args.camera, args.split)

@@ -97,7 +97,7 @@ def _resized(frame: Frame, width: int, height: int) -> _Case:
         return SimpleNamespace(**fields)
 
     camera = Camera.pinhole(width, height, scale @ view.camera.intrinsics)
-    pose = view.camera.rectified_from_camera @ view.camera_from_lidar
+    pose = view.rectified_from_lidar
     return _Case(encode_image(make, None, rgb), encode_points(make, None, frame.points_m), camera, pose)
 
 

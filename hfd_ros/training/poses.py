@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from hfd_ros.arrays import Float32, Float64, Int32
-from hfd_ros.errors import HfdError
+from hfd_ros.extras import needs_extra
 from hfd_ros.geometry.camera import Camera
 from hfd_ros.geometry.projection import project_points
 from hfd_ros.sources.frame import Frame, View
@@ -33,11 +33,9 @@ def with_poses(frames: Iterable[Frame]) -> Iterator[Frame]:
 
 class _Odometry:
     def __init__(self) -> None:
-        try:
+        with needs_extra("train"):
             from kiss_icp.config import KISSConfig
             from kiss_icp.kiss_icp import KissICP
-        except ImportError as error:
-            raise HfdError("this source has no poses, so labels need kiss-icp: pip install 'hfd_ros[train]'") from error
         config = KISSConfig()
         config.data.deskew = False
         config.mapping.voxel_size = 1.0

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from hfd_ros.backends.torch_backend import TorchBackend
+from hfd_ros.backends.torch_backend import TorchBackend, best_device
 from hfd_ros.errors import HfdError
 from hfd_ros.evaluation.metrics import depth_errors
 from hfd_ros.framing import Framer
@@ -30,10 +30,6 @@ from hfd_ros.training.stepper import Stepper
 REPORT_STEPS = 50
 ECHO_GAP = 32  # batches between two uses of one
 MAX_VALIDATION_SAMPLES = 40
-
-
-def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def train(student: Student, sets: Sequence[SampleSet], recipe: Recipe) -> None:
