@@ -54,6 +54,7 @@ class CompletionNode(LifecycleNode):  # type: ignore[misc]
                     self._failure = None
         finally:
             self._close()
+            executor.shutdown()  # left to the garbage collector, it can print a traceback at exit
 
     def on_configure(self, state: Any) -> Any:
         return self._transition(lambda: setattr(self, "_completion", Completion(self, self._values)))
