@@ -1,27 +1,41 @@
-# A thin, near and strict cloud as obstacles for Nav2. Give this file to completion.launch.py as params_file, and
-# merge the second part into your Nav2 parameters.
+# The dense cloud as obstacles for Nav2; docs/nav2.md explains the values. Give this file to completion.launch.py as
+# params_file, merge the second part into your Nav2 parameters, and add dense_depth_layer to your own `plugins`, ahead
+# of the inflation layer.
 /**/completion_node:
   ros__parameters:
     min_confidence: 0.9
-    cloud_stride: 4
-    cloud_max_depth_m: 10.0
+    cloud_stride: 2  # at most the focal length in pixels / 200, or rays miss far cells
+    cloud_max_depth_m: 0.0  # no end: only a point behind a cell can clear it
 
 local_costmap:
   local_costmap:
     ros__parameters:
-      plugins: [dense_depth_layer, inflation_layer]
       dense_depth_layer:
-        plugin: nav2_costmap_2d::ObstacleLayer
-        observation_sources: dense_depth
-        dense_depth:
+        plugin: nav2_costmap_2d::VoxelLayer
+        combination_method: 1  # the higher cost wins, so other layers keep their obstacles
+        # Heights are in the costmap's frame. The grid ends at 2.025 m, and the camera must lie inside it.
+        origin_z: 0.025  # one voxel under the lowest mark
+        z_resolution: 0.125
+        z_voxels: 16  # Nav2's limit
+        max_obstacle_height: 2.0  # the source below sets a lower ceiling
+        mark_threshold: 0  # one voxel is an obstacle
+        unknown_threshold: 0  # unknown space turns free only where the whole column has been seen
+        observation_sources: dense_depth_marks dense_depth_rays
+        dense_depth_marks:
           topic: /hfd/points
           data_type: PointCloud2
           marking: true
-          clearing: true
-          min_obstacle_height: 0.2  # in the costmap's frame; above the ground and the depth's error
-          max_obstacle_height: 2.0
+          clearing: false
+          min_obstacle_height: 0.15  # above the ground and the depth's error
+          max_obstacle_height: 1.0  # RAISE THIS FOR A TALLER ROBOT: nothing above it is an obstacle
           obstacle_max_range: 8.0
-          raytrace_max_range: 10.0
+          observation_persistence: 3.0  # seconds; holds a thin obstacle while it is between two beams
           expected_update_rate: 0.5  # seconds; the costmap goes stale if the depth stops
-      inflation_layer:
-        plugin: nav2_costmap_2d::InflationLayer
+        dense_depth_rays:
+          topic: /hfd/points
+          data_type: PointCloud2
+          marking: false
+          clearing: true
+          min_obstacle_height: -100.0  # rays to the ground and to high walls clear too
+          max_obstacle_height: 100.0
+          raytrace_max_range: 10.0
