@@ -6,14 +6,18 @@ import threading
 from contextlib import nullcontext
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from hfd_ros.arrays import Float32
 from hfd_ros.backends.nvidia import require_driver
 from hfd_ros.errors import HfdError
 from hfd_ros.extras import needs_extra
-from hfd_ros.framing import Completion, Framer
+from hfd_ros.framing import Framer, checked_image, checked_points, checked_returns, focal_length
+from hfd_ros.guard.survey import SweepSurvey
 from hfd_ros.model.card import PROBE, Model, open_model
 from hfd_ros.model.probe import check_probe
+from hfd_ros.result import DepthResult
 from hfd_ros.settings import BACKENDS, CompleterSettings
 
 log = logging.getLogger("hfd_ros")
@@ -47,15 +51,33 @@ class DepthCompleter:
         self.settings = replace(self.settings, min_confidence=value)
         self.framer.min_confidence = value
 
-    def complete(self, rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> Completion:
+    def complete(self, rgb: ArrayLike, sparse_depth: ArrayLike, intrinsics: ArrayLike) -> DepthResult:
         """From (H, W, 3) uint8, (H, W) metres with 0 or NaN for no return, and (3, 3) intrinsics."""
+        image = checked_image(rgb)
+        return self.complete_projected(image, checked_returns(sparse_depth, image), intrinsics)
+
+    def complete_points(self, rgb: ArrayLike, points: ArrayLike, intrinsics: ArrayLike) -> DepthResult:
+        """From (N, 3) metres in the camera's optical frame. Those out of view, or not finite, are left out."""
+        image = checked_image(rgb)
+        return self.complete_projected(image, checked_points(points, image, intrinsics), intrinsics)
+
+    def complete_projected(self, rgb: ArrayLike, uvz: Float32, intrinsics: ArrayLike) -> DepthResult:
+        """For this package: from the (N, 3) columns, rows and depths that `project_points` finds in this image."""
+        image, focal_px = checked_image(rgb), focal_length(intrinsics)
+        survey = SweepSurvey(uvz, image.shape, focal_px) if len(uvz) else None
         with self._lock:
-            return self.framer.complete(rgb, sparse_depth, intrinsics)
+            min_confidence = self.min_confidence
+            maps = self.framer.run(image, survey.returns if survey else uvz, focal_px)
+        return DepthResult(maps, survey, min_confidence, image, np.array(intrinsics, np.float64))
 
     def warm_up(self, height: int, width: int) -> None:
         """Do now the compiling that the first frame of this size would wait for."""
         with self._lock:
             self.framer.warm_up(height, width)
+        sparse_m = np.zeros((height, width), np.float32)
+        sparse_m[:: -(-height // 32), :: -(-width // 32)] = 9
+        sparse_m[0, 0] = 1  # a stray return, so that the guard takes every step
+        self.complete(np.zeros((height, width, 3), np.uint8), sparse_m, np.eye(3)).cloud()
 
 
 def _first_working(model: Model, settings: CompleterSettings) -> tuple[str, Framer]:

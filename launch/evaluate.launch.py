@@ -18,11 +18,12 @@ def start(context: LaunchContext) -> list[Action]:
     rviz = rviz_action(context, use_sim_time=True, overlay="evaluation/error")
     actions, scoring = [rviz], given_settings(context, EvaluationSettings, CaseSettings)
     if IfCondition(LaunchConfiguration("completion")).evaluate(context):
-        # The node withholds nothing and the scorer applies the threshold, so both the whole estimate and what would
-        # be published are scored, as they are offline. The frames hold no motion to look up.
-        completing = {"min_confidence": 0.0, "odom_frame": "none", "use_sim_time": True}
+        # The scorer reads the whole estimate and applies the threshold itself, so both that and what would be
+        # published are scored, as they are offline. The frames hold no motion to look up.
+        completing = {"odom_frame": "none", "use_sim_time": True}
         actions.append(node_action(context, "completion_node", given_settings(context, CompleterSettings) | completing))
-        scoring = {"confidence": "hfd/depth/confidence", "min_confidence": CompleterSettings.min_confidence} | scoring
+        topics = {"depth": "hfd/depth/dense", "confidence": "hfd/depth/confidence"}
+        scoring = topics | {"min_confidence": CompleterSettings.min_confidence} | scoring
     scorer = node_action(context, "evaluation_node", scoring)
     ending = OnProcessExit(target_action=scorer, on_exit=[Shutdown(reason="the evaluation is over")])
     return [*actions, RegisterEventHandler(ending), scorer]

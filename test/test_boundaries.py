@@ -15,9 +15,9 @@ ROOT = Path(__file__).resolve().parents[1]
 LAYERS = [
     {"errors", "arrays", "allocator", "cache_folder", "overlap"},
     {"extras", "files", "settings", "pictures", "geometry"},
-    {"formats", "messages", "model"},
+    {"formats", "guard", "messages", "model"},
     {"backends", "rig"},
-    {"framing", "sources"},
+    {"framing", "result", "sources"},
     {"completer"},
     {"evaluation"},
     {"training"},

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hfd_ros.arrays import Float32, UInt8
-from hfd_ros.backends.interface import DEPTH, Maps, Runner, Window
+from hfd_ros.arrays import Float32, Index, UInt8
+from hfd_ros.backends.interface import DENSE, DEPTH, HostMaps, Maps, Runner, Window
 from hfd_ros.backends.parallel_load import load_in_parallel
 from hfd_ros.errors import HfdError
 from hfd_ros.model.inputs import Inputs, layout
@@ -57,8 +57,8 @@ class GraphRunner(Runner):
                 device[ahead:].copy_(host[ahead:], non_blocking=True)
                 self._maps = network(on_device)
 
-    def load(self, rgb: UInt8, sparse_m: Float32) -> None:
-        load_in_parallel(rgb, sparse_m, self.inputs, self._send_ahead)
+    def load(self, rgb: UInt8, uvz: Float32, top: int) -> None:
+        load_in_parallel(rgb, uvz, self.inputs, top, self._send_ahead)
 
     def _send_ahead(self) -> None:
         device, host = self._sent_ahead
@@ -71,7 +71,7 @@ class GraphRunner(Runner):
             self._graph.replay()
             maps, slot = self._maps[:, :height, :width], self._free_slot()
             if slot is None:
-                return maps.contiguous().cpu().numpy()
+                return HostMaps(maps.contiguous().cpu().numpy())
             depth = slot.host[: height * width].view(height, width).copy_(maps[DEPTH], non_blocking=True).numpy()
             self._downloaded.record(self._stream)
             slot.borrower = weakref.ref(depth)
@@ -112,6 +112,10 @@ class _DeviceMaps:
         with torch.cuda.stream(self.stream):
             torch.from_numpy(image).copy_(self.maps[index])
         return image
+
+    def dense_at(self, pixels: Index) -> Float32:
+        with torch.cuda.stream(self.stream):
+            return self.maps[DENSE].take(torch.from_numpy(pixels).to(self.maps.device)).cpu().numpy()
 
 
 def _packed(height: int, width: int, cell_px: int, device: torch.device) -> tuple[Tensor, list[Tensor]]:

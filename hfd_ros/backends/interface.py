@@ -1,8 +1,11 @@
 """What a backend provides."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from hfd_ros.arrays import Float32, UInt8
+import numpy as np
+
+from hfd_ros.arrays import Float32, Index, UInt8
 from hfd_ros.model.inputs import Inputs, load
 
 DEPTH, DENSE, CONFIDENCE = range(3)
@@ -11,7 +14,22 @@ DEPTH, DENSE, CONFIDENCE = range(3)
 class Maps(Protocol):
     """A frame's three (H, W) outputs. They outlive later frames, and may stay on a device until asked for."""
 
-    def __getitem__(self, index: int, /) -> Float32: ...
+    def __getitem__(self, index: int, /) -> Float32:
+        """A contiguous map, which the caller may change."""
+
+    def dense_at(self, pixels: Index) -> Float32:
+        """A few pixels of the flattened dense map, in rows that have returns, without fetching the rest."""
+
+
+@dataclass
+class HostMaps:
+    maps: Float32  # (3, H, W)
+
+    def __getitem__(self, index: int, /) -> Float32:
+        return np.asarray(self.maps[index])
+
+    def dense_at(self, pixels: Index) -> Float32:
+        return self[DENSE].take(pixels)
 
 
 class Window(NamedTuple):
@@ -27,8 +45,8 @@ class Runner(Protocol):
 
     inputs: Inputs
 
-    def load(self, rgb: UInt8, sparse_m: Float32) -> None:
-        load(rgb, sparse_m, self.inputs)
+    def load(self, rgb: UInt8, uvz: Float32, top: int) -> None:
+        load(rgb, uvz, self.inputs, top)
 
     def run(self, window: Window) -> Maps: ...
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hfd_ros.arrays import Float32
+from hfd_ros.arrays import Float32, Index
 from hfd_ros.backends.cpu_precision import lower_precision
 from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Maps, Runner, Window
 from hfd_ros.backends.openvino_library import ov
@@ -76,3 +76,8 @@ class _CellMaps:
         for skipped, edge in ((slice(0, top), top), (slice(bottom, None), bottom - 1)):
             image[skipped] = {DEPTH: np.nan, DENSE: image[edge], CONFIDENCE: 0}[index]
         return np.ascontiguousarray(image[:height, :width])
+
+    def dense_at(self, pixels: Index) -> Float32:
+        rows, columns = np.divmod(pixels, self.window.width)
+        (i, down), (j, across) = np.divmod(rows - self.window.top, self.cell_px), np.divmod(columns, self.cell_px)
+        return np.asarray(self.cells[DENSE, i, j, down * self.cell_px + across])

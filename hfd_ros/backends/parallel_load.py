@@ -9,20 +9,21 @@ from collections.abc import Callable
 import numba
 
 from hfd_ros.arrays import Float32, UInt8
-from hfd_ros.model.inputs import RELATIONS, Inputs, load_strip, relate_returns
+from hfd_ros.model.inputs import RELATIONS, Inputs, load_returns, load_strip, relate_returns
 
 MAX_THREADS = 8
 _one_at_a_time = threading.Lock()  # Numba's simplest thread pool aborts if it is entered twice
 
 
-def load_in_parallel(rgb: UInt8, sparse_m: Float32, inputs: Inputs, pixels_ready: Callable[[], None]) -> None:
+def load_in_parallel(rgb: UInt8, uvz: Float32, inputs: Inputs, top: int, pixels_ready: Callable[[], None]) -> None:
     """Calls `pixels_ready` as soon as `inputs.image` and `inputs.sparse` are filled."""
     with _one_at_a_time:
         allowed = numba.get_num_threads()
         threads = min(allowed, MAX_THREADS)
         numba.set_num_threads(threads)
         try:
-            _load_strips(rgb, sparse_m, threads, *inputs)
+            _load_strips(rgb, threads, *inputs)
+            load_returns(rgb, uvz, inputs, top)
             pixels_ready()
             _relate(*inputs)
         finally:
@@ -31,9 +32,9 @@ def load_in_parallel(rgb: UInt8, sparse_m: Float32, inputs: Inputs, pixels_ready
 
 # A parallel loop cannot take a tuple of arrays, so each of these is given the fields one by one.
 @numba.njit(cache=True, nogil=True, parallel=True)
-def _load_strips(rgb, sparse_m, strips, a, b, c, d, e, f, g, h):  # type: ignore[no-untyped-def]
+def _load_strips(rgb, strips, a, b, c, d, e, f, g, h):  # type: ignore[no-untyped-def]
     for strip in numba.prange(strips):
-        load_strip(rgb, sparse_m, Inputs(a, b, c, d, e, f, g, h), strip, strips)
+        load_strip(rgb, Inputs(a, b, c, d, e, f, g, h), strip, strips)
 
 
 @numba.njit(cache=True, nogil=True, parallel=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from hfd_ros.backends.interface import Maps, Runner, Window
+from hfd_ros.backends.interface import HostMaps, Maps, Runner, Window
 from hfd_ros.model.card import Model
 from hfd_ros.model.inputs import Inputs, allocate
 from hfd_ros.model.student import Student, to_pixels
@@ -46,4 +46,4 @@ class _Runner(Runner):
         with torch.no_grad(), full_float32():
             cells = self.student(*(torch.from_numpy(array)[None].to(self.device) for array in self.inputs))
         maps = to_pixels(torch.cat(cells), self.student.architecture.cell_px)
-        return maps[:, : window.height, : window.width].contiguous().cpu().numpy()
+        return HostMaps(maps[:, : window.height, : window.width].contiguous().cpu().numpy())

@@ -44,8 +44,8 @@ def run(args: argparse.Namespace) -> None:
         completer = DepthCompleter(**asdict(settings))
         start_s = time.perf_counter()
         frames = frames_of(source, [camera], args.frames)
-        for frame, view, sparse_m in read_ahead(map(prepare, steadily_mounted(frames) if args.bag else frames)):
-            completion = completer.complete(view.rgb, sparse_m, view.camera.intrinsics)
-            queue(Result(count, frame, view, sparse_m, completion.dense if args.dense else completion.depth))
+        for frame, view, returns in read_ahead(map(prepare, steadily_mounted(frames) if args.bag else frames)):
+            result = completer.complete_projected(view.rgb, returns, view.camera.intrinsics)
+            queue(Result(count, frame, view, returns, result.dense if args.dense else result.depth, result.measured))
             count += 1
     print(f"wrote {count} frames from {camera!r} to {out} in {time.perf_counter() - start_s:.1f} s")

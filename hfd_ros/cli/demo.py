@@ -57,7 +57,6 @@ def _in_process(args: argparse.Namespace, picture: Path, cloud: Path) -> None:
     from hfd_ros.completer import DepthCompleter
     from hfd_ros.evaluation.metrics import describe_published, published_errors
     from hfd_ros.formats import write_picture, write_ply
-    from hfd_ros.geometry.cloud import colored_cloud
     from hfd_ros.sources.dataset import one_camera
     from hfd_ros.sources.frame import Frame
 
@@ -66,10 +65,9 @@ def _in_process(args: argparse.Namespace, picture: Path, cloud: Path) -> None:
     completer = DepthCompleter(**asdict(settings))
 
     def complete(number: int, recorded: Frame) -> Result:
-        frame, view, sparse_m = prepare(recorded)
-        return Result(
-            number, frame, view, sparse_m, completer.complete(view.rgb, sparse_m, view.camera.intrinsics).depth
-        )
+        frame, view, returns = prepare(recorded)
+        result = completer.complete_projected(view.rgb, returns, view.camera.intrinsics)
+        return Result(number, frame, view, returns, result.depth, result.measured)
 
     latencies_ms, errors = [], []
     # Reading does not overlap here, so that the latency is the pipeline's alone.
@@ -89,4 +87,4 @@ def _in_process(args: argparse.Namespace, picture: Path, cloud: Path) -> None:
     if errors:
         print(f"error    {describe_published(errors)}")
     write_picture(picture, result.picture())
-    write_ply(cloud, colored_cloud(result.depth_m, view.rgb, view.camera.intrinsics))
+    write_ply(cloud, result.cloud())

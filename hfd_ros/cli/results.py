@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hfd_ros.arrays import Float32, UInt8
+from hfd_ros.arrays import Float32, Mask, UInt8
 from hfd_ros.cli.video import Video
 from hfd_ros.formats import write_depth_png, write_ply
-from hfd_ros.geometry.cloud import colored_cloud
-from hfd_ros.geometry.projection import project
+from hfd_ros.geometry.cloud import Cloud, colored_cloud
+from hfd_ros.geometry.projection import project_points, rasterize
 from hfd_ros.messages.header import NS_PER_S
 from hfd_ros.pictures import colorize_depth, overlay_sweep
 from hfd_ros.rig.checks import check_view
@@ -27,23 +27,28 @@ class Result(NamedTuple):
     number: int
     frame: Frame
     view: View  # rectified
-    sparse_m: Float32
+    returns: Float32  # (N, 3) columns, rows and depths
     depth_m: Float32
+    measured: Mask
 
     def picture(self) -> UInt8:
         """The sweep on the image, above the depth."""
-        return np.vstack([overlay_sweep(self.view.rgb, self.sparse_m), colorize_depth(self.depth_m)])
+        sparse_m = rasterize(self.returns, *self.depth_m.shape)
+        return np.vstack([overlay_sweep(self.view.rgb, sparse_m), colorize_depth(self.depth_m)])
+
+    def cloud(self) -> Cloud:
+        return colored_cloud(self.depth_m, self.view.rgb, self.view.camera.intrinsics, measured=self.measured)
 
 
 def prepare(frame: Frame) -> tuple[Frame, View, Float32]:
-    """A frame with one camera, its rectified view, and the sweep projected into that."""
+    """A frame with one camera, its rectified view, and the (N, 3) columns, rows and depths of the sweep in that."""
     ((name, raw),) = frame.views.items()
     view = raw.as_pinhole(name, raw.camera.rectify(raw.rgb))
-    sparse_m = project(frame.points_m, view.camera_from_lidar, view.camera)
-    if not sparse_m.any():
+    returns, _ = project_points(frame.points_m, view.camera_from_lidar, view.camera)
+    if not len(returns):
         cause = check_view(frame.points_m, view.camera_from_lidar, view.camera, raw.frame_id)
         _log.warning("the frame at %.3f s has no depth; %s", frame.stamp_ns / NS_PER_S, cause)
-    return replace(frame, views={name: view}), view, sparse_m
+    return replace(frame, views={name: view}), view, returns
 
 
 @contextmanager
@@ -68,7 +73,7 @@ def result_writer(folder: Path, *, ply: bool, video: bool, bag: bool) -> Iterato
             print(name, view.stamp_ns, *intrinsics[[0, 1, 0, 1], [0, 1, 2, 2]], sep=",", file=index)
             write_depth_png(folder / "depth" / f"{name}.png", result.depth_m)
             if ply:
-                write_ply(folder / "clouds" / f"{name}.ply", colored_cloud(result.depth_m, view.rgb, intrinsics))
+                write_ply(folder / "clouds" / f"{name}.ply", result.cloud())
             if film:
                 film.add(view.stamp_ns, result.picture())
             if recording:

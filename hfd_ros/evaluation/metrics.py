@@ -49,6 +49,17 @@ def published_errors(published_m: Float32, truth_m: Float32) -> Metrics:
     }
 
 
+def return_shares(published_m: Float32, returns_m: Float32) -> Metrics:
+    """Of (N,) measured depths, the share that is published, and the share published as something farther."""
+    if not len(returns_m):
+        return {}
+    excess = published_m / returns_m - 1
+    return {
+        "returns_kept": _share(np.abs(excess) <= WRONG_SHARE),
+        "returns_too_far": _share((excess > WRONG_SHARE) & has_depth(published_m)),
+    }
+
+
 def band_sums(depth_m: Float32, published_m: Float32, truth_m: Float32, band: NDArray[np.intp]) -> Float64:
     """(4, bands) for (N,) depths: pixels, absolute error in m, squared error in m², and published pixels."""
     error_m = np.abs(depth_m - truth_m)

@@ -13,20 +13,21 @@ import cv2
 import numpy as np
 
 from hfd_ros.arrays import Float64
-from hfd_ros.backends.interface import DEPTH
 from hfd_ros.completer import DepthCompleter
 from hfd_ros.errors import HfdError
+from hfd_ros.framing import focal_length
 from hfd_ros.geometry.camera import Camera
-from hfd_ros.geometry.cloud import colored_cloud
-from hfd_ros.geometry.projection import project
+from hfd_ros.geometry.projection import project, project_points
+from hfd_ros.guard.survey import SweepSurvey
 from hfd_ros.messages.header import Message
 from hfd_ros.messages.image import decode_image, encode_image
 from hfd_ros.messages.point_cloud import decode_points, encode_points
+from hfd_ros.result import DepthResult
 from hfd_ros.settings import CompleterSettings
 from hfd_ros.sources.frame import Frame
 
-# `complete` is the public call with its depth read, timed by itself; `whole` is the five stages in a row.
-STAGES = ("decode", "projection", "preparation", "network", "cloud", "whole", "complete")
+# `complete` is the public call with its depth read, timed by itself; `whole` is the stages before it in a row.
+STAGES = ("decode", "projection", "survey", "preparation", "network", "result", "cloud", "whole", "complete")
 MIN_RUNS, WARM_UP_RUNS = 10, 3
 
 
@@ -104,15 +105,20 @@ def _staged(completer: DepthCompleter, case: _Case) -> list[float]:
     marks = [time.perf_counter()]
     rgb, points_m = decode_image(case.image), decode_points(case.points)
     marks.append(time.perf_counter())
-    sparse_m = project(points_m, case.camera_from_lidar, case.camera)
-    marks.append(time.perf_counter())
-    runner, window = completer.framer.prepare(rgb, sparse_m, case.camera.intrinsics)
-    if runner is None:
+    uvz, _ = project_points(points_m, case.camera_from_lidar, case.camera)
+    if not len(uvz):
         raise HfdError("a frame has no LiDAR point in view, so there is nothing to time; check the extrinsic")
     marks.append(time.perf_counter())
-    depth_m = runner.run(window)[DEPTH]
+    focal_px = focal_length(case.camera.intrinsics)
+    survey = SweepSurvey(uvz, rgb.shape, focal_px)
     marks.append(time.perf_counter())
-    colored_cloud(depth_m, rgb, case.camera.intrinsics)
+    runner, window = completer.framer.prepare(rgb, survey.returns, focal_px)
+    marks.append(time.perf_counter())
+    maps = runner.run(window)
+    marks.append(time.perf_counter())
+    result = DepthResult(maps, survey, completer.min_confidence, rgb, case.camera.intrinsics)
+    marks.append(time.perf_counter())
+    result.cloud()
     marks.append(time.perf_counter())
     return [*np.diff(marks), marks[-1] - marks[0]]
 

@@ -20,6 +20,8 @@ _PUBLISHED = {
     "published_rmse_mm": ("RMSE mm", ".1f"),
     "published_mae_mm": ("MAE mm", ".1f"),
     "published_wrong": (f"over {WRONG_SHARE:.0%} off", ".2%"),
+    "returns_kept": ("returns kept", ".2%"),
+    "returns_too_far": ("returns too far", ".2%"),
 }
 _LATENCY = {"p50": ("median ms", ".1f"), "p95": ("p95 ms", ".1f"), "max": ("worst ms", ".1f")}
 _CAUSES_SHOWN = 20

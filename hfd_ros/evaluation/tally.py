@@ -16,7 +16,18 @@ from hfd_ros.evaluation.error_map import error_map
 from hfd_ros.evaluation.filling import fill_nearest
 from hfd_ros.evaluation.frequency import band_histograms
 from hfd_ros.evaluation.methods import Prediction
-from hfd_ros.evaluation.metrics import Metrics, band_sums, depth_errors, distance_bands, has_depth, published_errors
+from hfd_ros.evaluation.metrics import (
+    Metrics,
+    band_sums,
+    depth_errors,
+    distance_bands,
+    has_depth,
+    published_errors,
+    return_shares,
+)
+from hfd_ros.framing import focal_length
+from hfd_ros.geometry.projection import list_returns
+from hfd_ros.guard.survey import Measured, SweepSurvey
 from hfd_ros.pictures import colorize_depth, overlay_sweep
 
 TRUTH, TEACHER = "truth", "teacher"
@@ -106,6 +117,7 @@ def _scores(case: Case, predictions: Mapping[str, Prediction]) -> tuple[dict[str
     known = np.flatnonzero(has_depth(case.truth_m))
     truth_m, boundaries = case.truth_m.take(known), Boundaries.of(case.truth_m, case.edges)
     band, scores, scored_m = distance_bands(truth_m), {}, {}
+    pixels, returns_m = _visible_returns(case)
     for method, (dense_m, published_m, latency_ms) in predictions.items():
         if dense_m.shape != case.truth_m.shape:
             raise HfdError(f"{case.name}: {method} gave depth of shape {dense_m.shape} for {case.truth_m.shape}")
@@ -118,6 +130,12 @@ def _scores(case: Case, predictions: Mapping[str, Prediction]) -> tuple[dict[str
             depth_m = dense_m.take(known)
         metrics = depth_errors(depth_m, truth_m) | (boundaries.errors(dense_m) if boundaries else {})
         metrics |= published_errors(given_m, truth_m) | {"filled": holes / len(known)}
+        metrics |= return_shares(published_m.take(pixels), returns_m)
         scores[method] = Score(metrics, band_sums(depth_m, given_m, truth_m, band), latency_ms)
         scored_m[method] = dense_m
     return scores, scored_m
+
+
+def _visible_returns(case: Case) -> Measured:
+    """Of the input, judged by the sweep alone, so that they are the same for every method."""
+    return SweepSurvey(list_returns(case.sparse_m), case.sparse_m.shape, focal_length(case.intrinsics)).in_plain_view()

@@ -9,6 +9,8 @@ from hfd_ros.geometry.camera import Camera
 
 MIN_DEPTH_M = 0.05
 MAX_DEPTH_M = 10_000.0
+# What counts as a return in a sparse depth image. Positive floats order as their bits do, and NaN lies outside.
+_MIN_BITS, _MAX_BITS = np.array([0.01, MAX_DEPTH_M], np.float32).view(np.int32)
 
 
 def project_points(points_m: Float32, camera_from_lidar: Float64, camera: Camera) -> tuple[Float32, Int32]:
@@ -41,6 +43,37 @@ def rasterize(uvz: Float32, height: int, width: int) -> Float32:
     depth_m = np.zeros((height, width), np.float32)
     _keep_nearest(np.ascontiguousarray(uvz, np.float32), depth_m)
     return depth_m
+
+
+@njit(cache=True, nogil=True)
+def list_returns(sparse_m: Float32) -> Float32:
+    """The reverse of `rasterize`, for contiguous (H, W) depth. Anything outside 0.01 to 10,000 m is no return."""
+    (height, width), bits = sparse_m.shape, sparse_m.view(np.int32)
+    # Eight pixels' flags make one word, so the empty ones are passed over quickly.
+    words = np.zeros((height, (width + 7) // 8), np.uint64)
+    flags, count = words.view(np.uint8), 0
+    for v in range(height):
+        row, marks, in_row = bits[v], flags[v], np.int32(0)
+        for u in range(width):
+            marks[u] = (row[u] >= _MIN_BITS) & (row[u] <= _MAX_BITS)
+            in_row = np.int32(in_row + marks[u])
+        count += int(in_row)
+    uvz, count = np.empty((count, 3), np.float32), 0
+    busy, columns = np.empty(words.shape[1], np.int32), np.empty(width + 8, np.int32)
+    for v in range(height):
+        marks, filled, found = flags[v], 0, 0
+        for word in range(len(busy)):
+            busy[np.uint32(filled)] = 8 * word
+            filled += words[v, word] != 0
+        for k in range(filled):
+            for part in range(8):
+                columns[np.uint32(found)] = u = busy[k] + part
+                found += marks[np.uint32(u)]
+        out = uvz[count:]
+        for k in range(found):
+            out[k, 0], out[k, 1], out[k, 2] = columns[k], v, sparse_m[v, np.uint32(columns[k])]
+        count += found
+    return uvz
 
 
 @njit(cache=True, nogil=True)

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from hfd_ros.model.binning import MAX_DEPTH_M
+from hfd_ros.geometry.projection import MAX_DEPTH_M
 from hfd_ros.model.inputs import NOWHERE_PX
 from hfd_ros.model.neighbours import WINDOWS
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hfd_ros.arrays import Float32, Int32, UInt8
 from hfd_ros.geometry.visibility import drop_hidden
-from hfd_ros.model.binning import bin_row, copy_cell_row
+from hfd_ros.model.binning import bin_returns, copy_cell_row
 from hfd_ros.model.neighbours import WINDOWS, find_extremes, find_neighbours
 
 RELATIONS = 2
@@ -51,26 +51,34 @@ def allocate(height: int, width: int, cell_px: int) -> Inputs:
     return Inputs(*(np.zeros(shape, dtype) for shape, dtype in layout(height, width, cell_px)))
 
 
-def load(rgb: UInt8, sparse_m: Float32, inputs: Inputs) -> None:
-    """Fill in all but the scalars, from a contiguous image and sparse depth that may be smaller than the inputs."""
-    load_strip(rgb, sparse_m, inputs, 0, 1)
+def load(rgb: UInt8, uvz: Float32, inputs: Inputs, top: int = 0) -> None:
+    """Fill in all but the scalars, from a contiguous image that may be smaller than the inputs, and its returns.
+
+    They are (N, 3) columns, rows and depths. Their row `top` is the first of `rgb`, and none lies outside it.
+    """
+    load_strip(rgb, inputs, 0, 1)
+    load_returns(rgb, uvz, inputs, top)
     for relation in range(RELATIONS):
         relate_returns(inputs, relation)
 
 
 @numba.njit(cache=True, nogil=True)
-def load_strip(rgb: UInt8, sparse_m: Float32, inputs: Inputs, strip: int, strips: int) -> None:
+def load_strip(rgb: UInt8, inputs: Inputs, strip: int, strips: int) -> None:
     """The first step of `load`, for one of several horizontal strips. Strips may be loaded at the same time."""
-    h, w, _ = inputs.sparse.shape
-    for i in range((h + 1) * strip // strips, (h + 1) * (strip + 1) // strips):
-        if i < h:
-            copy_cell_row(rgb, sparse_m, i, inputs.image, inputs.sparse, inputs.cell_colours)
-        bin_row(rgb, sparse_m, i, w + 1, len(inputs.image) // h, inputs.returns, inputs.return_colours)
+    h = len(inputs.sparse)
+    for i in range(h * strip // strips, h * (strip + 1) // strips):
+        copy_cell_row(rgb, i, inputs.image, inputs.cell_colours)
+        inputs.sparse[i].reshape(-1)[:] = 0
+
+
+def load_returns(rgb: UInt8, uvz: Float32, inputs: Inputs, top: int) -> None:
+    """The second step of `load`."""
+    bin_returns(rgb, uvz, top, inputs.sparse, inputs.returns, inputs.return_colours)
 
 
 @numba.njit(cache=True, nogil=True)
 def relate_returns(inputs: Inputs, relation: int) -> None:
-    """The second step of `load`, for the neighbours (0) or the extremes (1). Both may run at the same time."""
+    """The last step of `load`, for the neighbours (0) or the extremes (1). Both may run at the same time."""
     h, w, _ = inputs.sparse.shape
     nearness = inputs.returns[0, :-1].reshape(h + 1, w + 1)
     if relation == 0:

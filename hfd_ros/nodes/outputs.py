@@ -35,6 +35,7 @@ KINDS = {  # in order of urgency
     "points": POINT_CLOUD,
     "color/image": IMAGE,
     "depth/confidence": IMAGE,
+    "depth/dense": IMAGE,
     "overlay": IMAGE,
 }
 
@@ -69,6 +70,7 @@ class Outputs:
             ),
             "color/image": lambda: image(frame.rgb),
             "depth/confidence": lambda: image(frame.confidence),
+            "depth/dense": lambda: image(frame.dense_m),
             "overlay": lambda: image(overlay_sweep(frame.rgb, frame.sparse_depth_m)),
         }
         for name, publisher in self._publishers.items():

@@ -9,7 +9,6 @@ import numpy as np
 
 from hfd_ros.arrays import Float32, Mask, UInt8
 from hfd_ros.completer import DepthCompleter
-from hfd_ros.framing import Completion
 from hfd_ros.geometry.camera import Camera
 from hfd_ros.geometry.cloud import Cloud, colored_cloud
 from hfd_ros.geometry.mask import body_pixels
@@ -19,6 +18,7 @@ from hfd_ros.geometry.scan import Scan, deskew
 from hfd_ros.messages.header import Message
 from hfd_ros.messages.image import decode_image
 from hfd_ros.nodes.placement import Placed
+from hfd_ros.result import DepthResult
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +27,33 @@ class Completed:
 
     camera: Camera
     rgb: UInt8
-    sparse_depth_m: Float32
+    returns: Float32  # (N, 3) columns, rows and depths, outside the mask
     points_in_view: int
     depth_m: Float32
-    completion: Completion
+    completion: DepthResult
     body: Mask | None
+
+    @property
+    def sparse_depth_m(self) -> Float32:
+        return rasterize(self.returns, self.camera.height, self.camera.width)
 
     @property
     def confidence(self) -> Float32:
         """Read on demand, since a GPU backend has yet to download it."""
-        confidence = self.completion.confidence
-        return confidence if self.body is None else np.where(self.body, np.float32(0), confidence)
+        return self._outside_mask(self.completion.confidence, 0)
+
+    @property
+    def dense_m(self) -> Float32:
+        return self._outside_mask(self.completion.dense, np.nan)
 
     def cloud(self, stride: int = 1, max_depth_m: float = np.inf) -> Cloud:
         """In the image's frame, which for a stereo pair's second camera is not where the depth is seen from."""
         camera_from_rectified = inverse(self.camera.rectified_from_camera)
-        return colored_cloud(self.depth_m, self.rgb, self.camera.intrinsics, camera_from_rectified, stride, max_depth_m)
+        intrinsics, measured = self.camera.intrinsics, self.completion.measured
+        return colored_cloud(self.depth_m, self.rgb, intrinsics, camera_from_rectified, stride, max_depth_m, measured)
+
+    def _outside_mask(self, image: Float32, inside: float) -> Float32:
+        return image if self.body is None else np.where(self.body, np.float32(inside), image)
 
 
 class Pipeline:
@@ -52,12 +63,8 @@ class Pipeline:
         self._completer, self._working_width, self._mask = completer, working_width, mask
         self._lens = lru_cache(maxsize=1)(self._make_lens)  # a camera keeps its rectification maps
         # Numba compiles or loads a kernel at its first call, which must not be a frame's.
-        speck, scan = (
-            Camera.pinhole(2, 2, np.eye(3)),
-            Scan(np.ones((1, 3), np.float32), np.ones(1, np.float32), (0.0, 1.0)),
-        )
-        depth_m = project(deskew(scan, np.array([np.eye(4)] * 2)), np.eye(4), speck)
-        colored_cloud(depth_m, np.zeros((2, 2, 3), np.uint8), speck.intrinsics)
+        scan = Scan(np.ones((1, 3), np.float32), np.ones(1, np.float32), (0.0, 1.0))
+        project(deskew(scan, np.array([np.eye(4)] * 2)), np.eye(4), Camera.pinhole(2, 2, np.eye(3)))
 
     def warm_up(self, camera: Camera, rectify: bool) -> None:
         """Compile and allocate all that a frame of this camera needs."""
@@ -74,13 +81,14 @@ class Pipeline:
         if rectify:
             rgb = camera.rectify(rgb)
         uvz = np.concatenate([project_points(sweep.points_m, sweep.camera_from_lidar, camera)[0] for sweep in sweeps])
-        sparse_depth_m = rasterize(uvz, camera.height, camera.width)
-        if body is not None:
-            sparse_depth_m[body] = 0  # or returns from the body would spread to the scene beside it
-        result = self._completer.complete(rgb, sparse_depth_m, camera.intrinsics)
+        in_view = len(uvz)
+        if body is not None:  # or returns from the body would spread to the scene beside it
+            columns, rows = np.rint(uvz[:, :2]).astype(np.intp).T
+            uvz = uvz[~body[rows, columns]]
+        result = self._completer.complete_projected(rgb, uvz, camera.intrinsics)
         if body is not None:
             result.depth[body] = np.nan
-        return Completed(camera, rgb, sparse_depth_m, len(uvz), result.depth, result, body)
+        return Completed(camera, rgb, uvz, in_view, result.depth, result, body)
 
     def _make_lens(self, camera: Camera, width: int, height: int, rectify: bool) -> tuple[Camera, Mask | None]:
         camera = camera.fitted(width, height)

@@ -91,7 +91,7 @@ class OutputSettings(Checked):
     depth_encoding: str = setting(
         "32FC1", "32FC1 is metres; 16UC1 is millimetres, with 0 for none and beyond 65.5 m", choices=("32FC1", "16UC1")
     )
-    cloud_stride: int = setting(1, "the cloud takes one pixel in so many, along rows and columns", limits=(1, 64))
+    cloud_stride: int = setting(1, "the cloud takes the nearest point of each N x N pixels", limits=(1, 64))
     cloud_max_depth_m: float = setting(0.0, "the cloud ends at this depth; 0 sets no end", limits=(0, 10_000))
 
 

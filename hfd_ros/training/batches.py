@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.utils.data import Dataset
 
 from hfd_ros.arrays import Float32
+from hfd_ros.geometry.projection import list_returns
 from hfd_ros.model.inputs import Inputs, layout, load
 from hfd_ros.training.augment import augment, is_dense, with_neighbours
 from hfd_ros.training.cache import EXACT, Kind, SampleSet
@@ -57,7 +58,7 @@ class Batches(Dataset[list[Tensor]]):
             crop = augment(sample, recipe.crop_px, rng, teacher_m, recipe.augmentation)
             inputs = Inputs(*(array[slot] for array in arrays))
             inputs.scalars[:] = crop.focal_px, 0
-            load(crop.rgb, crop.sparse_m, inputs)
+            load(crop.rgb, list_returns(crop.sparse_m), inputs)
             taught_m = crop.truth_m if exact and is_dense(crop.truth_m) else crop.teacher_m
             truths[slot], teachers[slot] = crop.truth_m, 0 if taught_m is None else taught_m
             if sample.neighbours:

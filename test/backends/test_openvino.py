@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hfd_ros import DepthCompleter
+from hfd_ros.geometry.projection import list_returns
 
 
 @pytest.fixture(scope="module", params=["default", "lite"])
@@ -28,7 +29,7 @@ def test_skipping_rows_without_returns_keeps_the_depth(pair, street, rows):
     (rgb, everywhere, intrinsics), _ = street()
     sparse = np.zeros_like(everywhere)
     sparse[rows] = everywhere[rows]
-    runner, _ = pair[0].framer.prepare(rgb, sparse, intrinsics)
+    runner, _ = pair[0].framer.prepare(rgb, list_returns(sparse), intrinsics[0, 0])
     assert len(runner.inputs.image) < len(rgb)
     got, wanted = (completer.complete(rgb, sparse, intrinsics) for completer in pair)
     assert np.nanpercentile(abs(got.depth / wanted.depth - 1), 95) < 0.01

@@ -12,6 +12,7 @@ import torch
 from onnx.reference import ReferenceEvaluator
 
 from hfd_ros import DepthCompleter
+from hfd_ros.geometry.projection import list_returns
 from hfd_ros.model.export import to_onnx
 from hfd_ros.model.student import to_pixels
 from hfd_ros.model.weights import load_student
@@ -67,10 +68,10 @@ def test_only_the_upsampling_of_depth_convolves_in_float32(graph):
 
 def test_mixed_precision_graph_matches_torch(graph, reference, street):
     frame, _ = street(64, 96)
-    runner, _ = reference.framer.prepare(*frame)
+    runner, _ = reference.framer.prepare(frame[0], list_returns(frame[1]), frame[2][0, 0])
     feed = {name: array[None] for name, array in runner.inputs._asdict().items()}
     _, dense, confidence = to_pixels(torch.from_numpy(np.concatenate(ReferenceEvaluator(graph).run(None, feed))), 4)
-    wanted = reference.complete(*frame)
+    wanted = reference.framer.complete(*frame)
     assert abs(dense.numpy() / wanted.dense - 1).mean() < 1e-3
     assert abs(confidence.numpy() - wanted.confidence).mean() < 2e-3
 

@@ -4,8 +4,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hfd_ros.geometry.projection import list_returns
 from hfd_ros.model.candidates import propose
-from hfd_ros.model.inputs import allocate, load, load_strip, relate_returns
+from hfd_ros.model.inputs import allocate, load, load_returns, load_strip, relate_returns
 from hfd_ros.model.neighbours import WINDOWS
 
 HEIGHT, WIDTH = 64, 96
@@ -13,7 +14,7 @@ HEIGHT, WIDTH = 64, 96
 
 def described(sparse, cell_px, rgb=0):
     inputs = allocate(HEIGHT, WIDTH, cell_px)
-    load(np.broadcast_to(np.uint8(rgb), (*sparse.shape, 3)).copy(), sparse, inputs)
+    load(np.broadcast_to(np.uint8(rgb), (*sparse.shape, 3)).copy(), list_returns(sparse), inputs)
     return inputs
 
 
@@ -66,7 +67,8 @@ def test_strips_of_a_smaller_frame_give_what_the_padded_whole_does(height, width
     wanted = described(np.pad(sparse, room), 4, np.pad(rgb, [*room, (0, 0)], "edge"))
     got = described(np.ones((HEIGHT, WIDTH), np.float32), 4, 7)
     for strip in rng.permutation(strips):
-        load_strip(rgb, sparse, got, strip, strips)
+        load_strip(rgb, got, strip, strips)
+    load_returns(rgb, list_returns(sparse), got, 0)
     relate_returns(got, 1)
     relate_returns(got, 0)
     for name in got._fields:

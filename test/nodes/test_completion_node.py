@@ -133,7 +133,8 @@ def test_a_kitti_frame_yields_every_output(probe, kitti, statuses):
     depth_m = np.frombuffer(out["depth/image"].data, "<f4").reshape(height, width)
     sparse_m = project(frame.points_m, view.camera_from_lidar, view.camera)
     completer = DepthCompleter()
-    direct = completer.complete(view.rgb, sparse_m, view.camera.intrinsics)
+    optical_m = frame.points_m @ view.rectified_from_lidar[:3, :3].T + view.rectified_from_lidar[:3, 3]
+    direct = completer.complete_points(view.rgb, optical_m, view.camera.intrinsics)
     assert np.isclose(depth_m, direct.depth, rtol=0.01, equal_nan=True).mean() > 0.995
     assert np.abs(decode_depth(out["depth/confidence"]) - direct.confidence).mean() < 0.005
     assert np.nanmedian(np.abs(depth_m[sparse_m > 0] / sparse_m[sparse_m > 0] - 1)) < 0.03

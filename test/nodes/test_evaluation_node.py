@@ -32,11 +32,12 @@ def test_lock_step_agrees_with_the_offline_route(probe, suite):
     offline = json.loads((probe.folder / "offline.json").read_text())
     errors = probe.collect(Image, "evaluation/error", lambda image: (image.encoding, image.width))
     rig = {"sync": "camera", "extrinsic": pose_from_matrix(CAMERA_FROM_LIDAR)}
-    with probe.start("completion_node", min_confidence=0.0, **rig):
+    with probe.start("completion_node", **rig):
         report = probe.folder / "report.html"
-        result = score(probe, source=suite, confidence="hfd/depth/confidence", min_confidence=0.8, report=str(report))
+        topics = {"depth": "hfd/depth/dense", "confidence": "hfd/depth/confidence"}
+        result = score(probe, source=suite, **topics, min_confidence=0.8, report=str(report))
     assert (result["frames"], result["protocol"], result["ros"]["dropped"]) == (6, offline["protocol"], 0)
-    for key in ("rmse_mm", "mae_mm", "imae_per_km", "coverage", "published_mae_mm"):
+    for key in ("rmse_mm", "mae_mm", "imae_per_km", "coverage", "published_mae_mm", "returns_kept"):
         assert result["metrics"][key] == pytest.approx(offline["metrics"][key], rel=1e-3)
     assert set(errors) == {("rgb8", 1216)}
     assert "Worst frames" in report.read_text("utf-8")

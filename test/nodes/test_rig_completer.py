@@ -61,6 +61,7 @@ class Robot:
     def _keep(self, pair, frame):
         times_ms = ((each.stamp_ns // 10**6) - START_MS for each in (pair.image, pair.sweep))
         outputs = vars(frame) | {"cloud": frame.cloud, "confidence": frame.confidence}
+        outputs["sparse_depth_m"] = frame.sparse_depth_m
         self.frames.append(SimpleNamespace(ms=tuple(times_ms), eye=pair.eye.index, **outputs))
 
     @staticmethod

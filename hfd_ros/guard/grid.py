@@ -1,0 +1,93 @@
+"""A frame's returns, sorted into square cells so that those around one are found quickly."""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from hfd_ros.arrays import Float32, Int32
+
+MAX_GATHERED = 4096  # far above any real neighbourhood; it keeps a heap of returns on one spot from taking minutes
+_TICKS = np.float32(15)  # to a pixel; odd, so that none lies on a border between two
+
+
+class Grid(NamedTuple):
+    """The returns' columns, rows and depths, cell by cell in row order."""
+
+    u: Float32
+    v: Float32
+    depth_m: Float32
+    starts: Int32  # (rows * columns + 1,): each cell's first return
+    rows: int
+    columns: int
+    left: float
+    top: float
+    cells_per_px: float
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def sort_into_grid(uvz: Float32) -> Grid:
+    """From (N, 3) columns, rows and depths, N > 0. There are about as many cells as returns."""
+    count = len(uvz)
+    # Whole ticks are the same after a round trip through 3D, so a sweep is judged alike however it is handed over.
+    us, vs = np.empty(count, np.int32), np.empty(count, np.int32)
+    left, top, right, bottom = np.int32(2**30), np.int32(2**30), np.int32(-(2**30)), np.int32(-(2**30))
+    for i in range(count):
+        us[i], vs[i] = _ticks(uvz[i, 0]), _ticks(uvz[i, 1])
+        left, right, top, bottom = min(left, us[i]), max(right, us[i]), min(top, vs[i]), max(bottom, vs[i])
+    scale = np.float32(np.sqrt(count / ((right - left + _TICKS) * (bottom - top + _TICKS))))
+    rows, columns = int((bottom - top) * scale) + 2, int((right - left) * scale) + 2
+    cells, ends = np.empty(count, np.int32), np.zeros(rows * columns + 1, np.int32)
+    for i in range(count):
+        row, column = np.float32(np.int32(vs[i] - top)) * scale, np.float32(np.int32(us[i] - left)) * scale
+        cells[i] = np.int32(row) * np.int32(columns) + np.int32(column)
+    for i in range(count):
+        ends[np.uint32(cells[i])] += 1
+    total = 0
+    for cell in range(len(ends)):
+        total += ends[cell]
+        ends[cell] = total
+    u, v, depth_m = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    for back in range(count):  # which turns each cell's end into its start
+        source = np.uint32(count - 1 - back)
+        home = np.uint32(cells[source])
+        at = np.uint32(ends[home] - 1)
+        ends[home], u[at], v[at], depth_m[at] = at, us[source], vs[source], uvz[source, 2]
+    for i in range(count):
+        u[i], v[i] = u[i] / _TICKS, v[i] / _TICKS
+    return Grid(
+        u,
+        v,
+        depth_m,
+        ends,
+        rows,
+        columns,
+        np.float64(left / _TICKS),
+        np.float64(top / _TICKS),
+        np.float64(scale * _TICKS),
+    )
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _ticks(position_px: np.float32) -> np.int32:
+    """Rounded within its own pixel."""
+    pixel = np.rint(position_px)
+    return np.int32(pixel * _TICKS + np.rint((position_px - pixel) * np.float32(_TICKS - 0.01)))
+
+
+@numba.njit(cache=True, nogil=True)
+def gather(grid: Grid, i: int | np.int64, reach_u: float, reach_v: float, found: Int32) -> int:
+    """Puts the returns within these pixels of return `i` into `found`, and counts them.
+
+    Those on its very spot are left out: the two echoes of one ray are no evidence of a surface.
+    """
+    us, vs, _, starts, rows, columns, left, top, scale = grid
+    u, v, count = us[i], vs[i], 0
+    first, stop = max(int((u - left - reach_u) * scale), 0), min(int((u - left + reach_u) * scale) + 1, columns)
+    for row in range(max(int((v - top - reach_v) * scale), 0), min(int((v - top + reach_v) * scale) + 1, rows)):
+        start = starts[np.uint32(row * columns + first)]
+        for j in range(start, min(starts[np.uint32(row * columns + stop)], start + len(found) - count)):
+            du, dv = abs(us[np.uint32(j)] - u), abs(vs[np.uint32(j)] - v)
+            found[np.uint32(count)] = j
+            count += (du <= reach_u) & (dv <= reach_v) & (du + dv > 0)
+    return count

@@ -1,0 +1,86 @@
+"""The spacing of the scan pattern in the image, measured on a sample of the returns."""
+
+import cmath
+import math
+import statistics
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from hfd_ros.arrays import Float64, Int32
+from hfd_ros.guard.grid import MAX_GATHERED, Grid, gather
+
+_SAMPLES = np.arange(48) * (5**0.5 - 1) / 2 % 1  # a fixed stride could meet every ring at the same azimuth
+_NEIGHBOURS = 4  # two on each side along a ring, which bridges a lost return or a second LiDAR's near twin
+_MIN_STEP_PX = 0.5
+_UPRIGHT_BIAS = 0.15  # scattered points and square lattices lean no way, and must not flicker between two
+
+
+class Spacing(NamedTuple):
+    """Typical values, in pixels. Without rings, the step and the gap are alike."""
+
+    step_px: float  # from one return of a ring to the next
+    gap_px: float  # from one ring to the next
+    upright: bool  # whether the rings run more along the image's rows than along its columns
+
+
+def measure_spacing(grid: Grid) -> Spacing:
+    samples, found = (_SAMPLES * len(grid.u)).astype(np.int32), np.empty(MAX_GATHERED, np.int32)
+    radii_px, lean = _closest(grid, samples, found)
+    step_px = max(_typical(radii_px) / 2, _MIN_STEP_PX)
+    angle = cmath.phase(lean + _UPRIGHT_BIAS) / 2
+    gaps_px = _to_next_ring(grid, samples, step_px, angle, found)
+    gaps_px = gaps_px[gaps_px < np.inf]
+    # A single ring has no gap: it measures a strip as thick as its step.
+    gap_px = _typical(gaps_px) if len(gaps_px) > len(samples) // 8 else step_px
+    return Spacing(step_px, gap_px, abs(angle) <= math.pi / 4)
+
+
+def _typical(values: Float64) -> float:
+    """The mean of the middle half, which unlike a median does not jump between whole pixels."""
+    quarter = len(values) // 4
+    return statistics.fmean(sorted(values.tolist())[quarter : len(values) - quarter])
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _closest(grid: Grid, samples: Int32, found: Int32) -> tuple[Float64, complex]:
+    """The radius that holds each sample's closest neighbours, 0 if it has too few, and their mean direction.
+
+    That is at twice its angle, so that opposite directions add up.
+    """
+    radii_px, squares, lean = np.zeros(len(samples)), np.zeros(_NEIGHBOURS), 0j
+    for k in range(len(samples)):
+        i, reach = np.int64(samples[k]), max(1.3 * radii_px[k - 1], 1 / grid.cells_per_px)
+        while not radii_px[k] and reach * grid.cells_per_px < 2 * (grid.rows + grid.columns):
+            count = gather(grid, i, reach, reach, found)
+            squares.fill(np.inf)
+            for at in range(count):
+                square = np.float64((grid.u[found[at]] - grid.u[i]) ** 2 + (grid.v[found[at]] - grid.v[i]) ** 2)
+                for rank in range(_NEIGHBOURS):
+                    squares[rank], square = min(squares[rank], square), max(squares[rank], square)
+            if squares[-1] <= reach * reach:
+                radii_px[k] = np.sqrt(squares[-1])
+                for at in range(count):
+                    du, dv = grid.u[found[at]] - grid.u[i], grid.v[found[at]] - grid.v[i]
+                    if du**2 + dv**2 <= squares[-1]:
+                        lean += complex(du * du - dv * dv, 2 * du * dv) * (1 / (du * du + dv * dv))
+            reach *= 2
+    return radii_px, lean * (1 / (_NEIGHBOURS * len(samples)))
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _to_next_ring(grid: Grid, samples: Int32, step_px: float, angle: float, found: Int32) -> Float64:
+    """From each sample across rings that run at this angle, to either side in turn; inf if there is no return."""
+    gaps_px, least, cos, sin = np.zeros(len(samples)), step_px, math.cos(angle), math.sin(angle)
+    for k in range(len(samples)):
+        i, reach, gap, cos, sin = np.int64(samples[k]), 0.7 * least, np.inf, -cos, -sin
+        while gap > reach and reach * grid.cells_per_px < grid.rows + grid.columns:
+            reach *= 2
+            for at in range(gather(grid, i, reach * abs(sin) + 2 * step_px, reach * abs(cos) + 2 * step_px, found)):
+                du, dv = grid.u[found[at]] - grid.u[i], grid.v[found[at]] - grid.v[i]
+                along, across = abs(du * cos + dv * sin), dv * cos - du * sin
+                if along <= 2 * step_px and across > max(along, step_px):
+                    gap = min(gap, across)
+        gaps_px[k], least = gap, min(gap, 2 * least)  # the next is likely to be as far
+    return gaps_px
