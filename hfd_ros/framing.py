@@ -68,8 +68,8 @@ class Framer:
 
     def prepare(self, rgb: UInt8, uvz: Float32, focal_px: float) -> tuple[Runner, Window]:
         """The runner for a frame that has returns, with its inputs filled in."""
-        (height, width, _), rows = rgb.shape, np.rint(uvz[:, 1])
-        top, bottom = self._band(int(rows.min()), int(rows.max()) + 1, height)
+        (height, width, _), rows = rgb.shape, uvz[:, 1].copy()
+        top, bottom = self._band(round(float(rows.min())), round(float(rows.max())) + 1, height)
         runner = self._runner(bottom - top, padded(width))
         runner.inputs.scalars[:] = focal_px, self.min_confidence
         runner.load(rgb[top:bottom], uvz, top)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+import numba
 import numpy as np
 
 from hfd_ros.arrays import Float32, Index
@@ -35,6 +36,9 @@ class OpenVinoBackend:
 
     def runner(self, height: int, width: int) -> "_Runner":
         inputs = allocate(height, width, self._cell_px)
+        # glibc hands freed memory back to the kernel, and faulting it in again takes a third of a frame's time. It
+        # keeps twice the largest block that it has seen freed, so show it one as large as all of a frame's maps.
+        np.empty(min(32 * height * width, 31 << 20), np.uint8)
         # Static shapes let OpenVINO fuse the arithmetic on depth, which halves the time.
         graph = self._graph.clone()
         graph.reshape({name: [1, *array.shape] for name, array in inputs._asdict().items()})
@@ -78,6 +82,13 @@ class _CellMaps:
         return np.ascontiguousarray(image[:height, :width])
 
     def dense_at(self, pixels: Index) -> Float32:
-        rows, columns = np.divmod(pixels, self.window.width)
-        (i, down), (j, across) = np.divmod(rows - self.window.top, self.cell_px), np.divmod(columns, self.cell_px)
-        return np.asarray(self.cells[DENSE, i, j, down * self.cell_px + across])
+        return _pick(self.cells[DENSE], pixels, self.window.width, self.window.top, self.cell_px)
+
+
+@numba.njit(cache=True, nogil=True)
+def _pick(cells: Float32, pixels: Index, width: int, top: int, cell_px: int) -> Float32:
+    values = np.empty(len(pixels), np.float32)
+    for k, pixel in enumerate(pixels):
+        v, u = pixel // width - top, pixel % width
+        values[k] = cells[v // cell_px, u // cell_px, v % cell_px * cell_px + u % cell_px]
+    return values

@@ -10,7 +10,7 @@ import numpy as np
 
 from hfd_ros.arrays import Float32, Int32, UInt8
 
-MIN_RATIO, _MAX_RATIO = 1.55, 8.0  # of the limit to the usual gap; one missing ring doubles a gap
+MIN_RATIO, _MAX_RATIO = 1.45, 8.0  # of the limit to the usual gap; one missing ring doubles a gap
 _PROBES, _MIN_PROBE_COLUMNS = 32, 3
 _MIN_GAPS = 4  # a probe with fewer takes the sweep's gap
 # A pattern is much the same along a row, so a patch that is this much sparser is a dark thing with a few echoes.

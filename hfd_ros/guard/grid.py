@@ -31,10 +31,10 @@ def sort_into_grid(uvz: Float32) -> Grid:
     count = len(uvz)
     # Whole ticks are the same after a round trip through 3D, so a sweep is judged alike however it is handed over.
     us, vs = np.empty(count, np.int32), np.empty(count, np.int32)
-    left, top, right, bottom = np.int32(2**30), np.int32(2**30), np.int32(-(2**30)), np.int32(-(2**30))
+    flat = uvz.reshape(-1)
     for i in range(count):
-        us[i], vs[i] = _ticks(uvz[i, 0]), _ticks(uvz[i, 1])
-        left, right, top, bottom = min(left, us[i]), max(right, us[i]), min(top, vs[i]), max(bottom, vs[i])
+        us[i], vs[i] = _ticks(flat[3 * i]), _ticks(flat[3 * i + 1])
+    (left, right), (top, bottom) = _span(us), _span(vs)
     scale = np.float32(np.sqrt(count / ((right - left + _TICKS) * (bottom - top + _TICKS))))
     rows, columns = int((bottom - top) * scale) + 2, int((right - left) * scale) + 2
     cells, ends = np.empty(count, np.int32), np.zeros(rows * columns + 1, np.int32)
@@ -73,6 +73,14 @@ def _ticks(position_px: np.float32) -> np.int32:
     """Rounded within its own pixel."""
     pixel = np.rint(position_px)
     return np.int32(pixel * _TICKS + np.rint((position_px - pixel) * np.float32(_TICKS - 0.01)))
+
+
+@numba.njit(cache=True, nogil=True, inline="always")
+def _span(values: Int32) -> tuple[int, int]:
+    low = high = values[0]
+    for i in range(len(values)):
+        low, high = min(low, values[i]), max(high, values[i])
+    return low, high
 
 
 @numba.njit(cache=True, nogil=True)

@@ -17,7 +17,6 @@ from hfd_ros.guard.spacing import Spacing
 _MIN_WIDTH_STEPS, _MIN_HEIGHT_STEPS = 4.0, 4.5
 _STROKE = 3  # the map's columns in that width
 _ROWS_PER_GAP = 8
-_BORDER_STEPS = 2  # how far depth goes on past a ring whose next one would lie outside the image
 
 
 def find_holes(uvz: Float32, spacing: Spacing, height: int, width: int) -> Int32:
@@ -30,7 +29,7 @@ def find_holes(uvz: Float32, spacing: Spacing, height: int, width: int) -> Int32
     row_px, column_px = breadth_px / rows, length_px / columns
     step, gap = spacing.step_px / row_px, spacing.gap_px / row_px
     hit = _draw(uvz, along, across, rows, columns, row_px, column_px)
-    cells = _too_long(hit, *gap_limits(hit, gap), max(int(_MIN_HEIGHT_STEPS * step), 2), round(_BORDER_STEPS * step))
+    cells = _too_long(hit, *gap_limits(hit, gap), max(int(_MIN_HEIGHT_STEPS * step), 2), step)
     pixels = np.ceil(cells * (row_px, row_px, column_px, column_px) - 0.5).astype(np.int32)
     return pixels if spacing.upright else np.roll(pixels, 2, 1)
 
@@ -58,11 +57,14 @@ def _draw(uvz: Float32, along: int, across: int, rows: int, columns: int, row_px
 
 
 @numba.njit(cache=True, nogil=True)
-def _too_long(hit: UInt8, limits: Float32, probe_columns: int, shortest: int, border: int) -> Int32:
-    """The holes, as rectangles of cells. Gaps up to `shortest` rows are none."""
+def _too_long(hit: UInt8, limits: Float32, probe_columns: int, shortest: int, step: float) -> Int32:
+    """The holes, as rectangles of cells. Gaps up to `shortest` rows are none.
+
+    Past the last ring, depth goes on for a return's own `step`, or for two if the next ring would miss the image.
+    """
     rows, strokes = hit.shape
     columns = strokes + _STROKE - 1
-    found, count = np.empty(((rows // shortest + 2) * strokes, 4), np.int32), 0
+    found, count = np.empty(((rows // shortest + 2) * strokes + 1, 4), np.int32), 0
     first, last = np.zeros(strokes, np.int32), np.zeros(strokes, np.int32)  # the row after each hit; 0 for none
     words = np.zeros((strokes + 7) // 8, np.uint64)
     ends = words.view(np.int8)  # as words, the many columns where no long gap ends are passed over quickly
@@ -78,13 +80,19 @@ def _too_long(hit: UInt8, limits: Float32, probe_columns: int, shortest: int, bo
         for x in range(strokes):
             last[x] = np.int32(row + 1) if line[x] else last[x]
             first[x] = first[x] if first[x] else last[x]
+    sky = rows  # one wide rectangle is filled much sooner than many tall ones
     for x in range(strokes):
         top = first[x] - 1 if first[x] else rows
-        at_border = MIN_RATIO * top < limits[x // probe_columns, min(top, rows - 1)] and top < rows
-        count = _add(found, count, 0, max(top - border * at_border, 0), x, x + _STROKE)
+        at_border = MIN_RATIO * top < limits[x // probe_columns, min(top, rows - 1)]
+        first[x] = max(top - int(step * (1 + at_border)), 0) if top < rows else rows
+        sky = min(sky, first[x])
+    count = _add(found, count, 0, sky, 0, columns)
+    for x in range(strokes):
+        count = _add(found, count, sky, first[x], x, x + _STROKE)
     for x in range(strokes):
         at_border = MIN_RATIO * (rows - last[x]) < limits[x // probe_columns, last[x] - 1]
-        count = _add(found, count, min(last[x] + border * at_border, rows) if last[x] else rows, rows, x, x + _STROKE)
+        bottom = min(last[x] + int(step * (1 + at_border)), rows) if last[x] else rows
+        count = _add(found, count, bottom, rows, x, x + _STROKE)
     return found[:count]
 
 
@@ -93,8 +101,13 @@ def _add(found: Int32, count: int, top: int, bottom: int, left: int, right: int)
     """Widens the last rectangle if this one continues it."""
     if top == bottom:
         return count
-    if count and found[count - 1, 0] == top and found[count - 1, 1] == bottom and found[count - 1, 3] >= left:
-        found[count - 1, 3] = right
+    if (
+        count
+        and found[count - 1, 0] == top
+        and found[count - 1, 1] == bottom
+        and found[count - 1, 2] <= left <= found[count - 1, 3]
+    ):
+        found[count - 1, 3] = max(found[count - 1, 3], right)
         return count
     found[count, 0], found[count, 1], found[count, 2], found[count, 3] = top, bottom, left, right
     return count + 1

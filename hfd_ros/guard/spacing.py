@@ -1,8 +1,6 @@
 """The spacing of the scan pattern in the image, measured on a sample of the returns."""
 
-import cmath
 import math
-import statistics
 from typing import NamedTuple
 
 import numba
@@ -11,7 +9,8 @@ import numpy as np
 from hfd_ros.arrays import Float64, Int32
 from hfd_ros.guard.grid import MAX_GATHERED, Grid, gather
 
-_SAMPLES = np.arange(48) * (5**0.5 - 1) / 2 % 1  # a fixed stride could meet every ring at the same azimuth
+_SAMPLES = 48
+_GOLDEN = (5**0.5 - 1) / 2  # spreads the samples; a fixed stride could meet every ring at the same azimuth
 _NEIGHBOURS = 4  # two on each side along a ring, which bridges a lost return or a second LiDAR's near twin
 _MIN_STEP_PX = 0.5
 _UPRIGHT_BIAS = 0.15  # scattered points and square lattices lean no way, and must not flicker between two
@@ -25,22 +24,30 @@ class Spacing(NamedTuple):
     upright: bool  # whether the rings run more along the image's rows than along its columns
 
 
+@numba.njit(cache=True, nogil=True)
 def measure_spacing(grid: Grid) -> Spacing:
-    samples, found = (_SAMPLES * len(grid.u)).astype(np.int32), np.empty(MAX_GATHERED, np.int32)
+    samples, found = np.empty(_SAMPLES, np.int32), np.empty(MAX_GATHERED, np.int32)
+    for k in range(_SAMPLES):
+        samples[k] = k * _GOLDEN % 1 * len(grid.u)
     radii_px, lean = _closest(grid, samples, found)
     step_px = max(_typical(radii_px) / 2, _MIN_STEP_PX)
-    angle = cmath.phase(lean + _UPRIGHT_BIAS) / 2
+    angle = math.atan2(lean.imag, lean.real + _UPRIGHT_BIAS) / 2
     gaps_px = _to_next_ring(grid, samples, step_px, angle, found)
-    gaps_px = gaps_px[gaps_px < np.inf]
     # A single ring has no gap: it measures a strip as thick as its step.
-    gap_px = _typical(gaps_px) if len(gaps_px) > len(samples) // 8 else step_px
+    gap_px = _typical(gaps_px) if len(gaps_px) > _SAMPLES // 8 else step_px
     return Spacing(step_px, gap_px, abs(angle) <= math.pi / 4)
 
 
+@numba.njit(cache=True, nogil=True)
 def _typical(values: Float64) -> float:
     """The mean of the middle half, which unlike a median does not jump between whole pixels."""
-    quarter = len(values) // 4
-    return statistics.fmean(sorted(values.tolist())[quarter : len(values) - quarter])
+    quarter, total = len(values) // 4, 0.0
+    for i in range(len(values)):
+        rank = 0  # by counting, which for so few is as fast as a sort, and compiles seconds sooner
+        for j in range(len(values)):
+            rank += (values[j] < values[i]) | ((values[j] == values[i]) & (j < i))
+        total += values[i] if quarter <= rank < len(values) - quarter else 0
+    return total / (len(values) - 2 * quarter)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -71,8 +78,8 @@ def _closest(grid: Grid, samples: Int32, found: Int32) -> tuple[Float64, complex
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _to_next_ring(grid: Grid, samples: Int32, step_px: float, angle: float, found: Int32) -> Float64:
-    """From each sample across rings that run at this angle, to either side in turn; inf if there is no return."""
-    gaps_px, least, cos, sin = np.zeros(len(samples)), step_px, math.cos(angle), math.sin(angle)
+    """From each sample across rings that run at this angle, to either side in turn, if there is a return."""
+    gaps_px, count, least, cos, sin = np.zeros(len(samples)), 0, step_px, math.cos(angle), math.sin(angle)
     for k in range(len(samples)):
         i, reach, gap, cos, sin = np.int64(samples[k]), 0.7 * least, np.inf, -cos, -sin
         while gap > reach and reach * grid.cells_per_px < grid.rows + grid.columns:
@@ -82,5 +89,6 @@ def _to_next_ring(grid: Grid, samples: Int32, step_px: float, angle: float, foun
                 along, across = abs(du * cos + dv * sin), dv * cos - du * sin
                 if along <= 2 * step_px and across > max(along, step_px):
                     gap = min(gap, across)
-        gaps_px[k], least = gap, min(gap, 2 * least)  # the next is likely to be as far
-    return gaps_px
+        gaps_px[count], least = gap, min(gap, 2 * least)  # the next is likely to be as far
+        count += gap < np.inf
+    return gaps_px[:count]

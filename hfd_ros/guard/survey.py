@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from hfd_ros.arrays import Float32, Index, Int32, Mask, UInt8
+from hfd_ros.arrays import Float32, Index, Int32, UInt8
 from hfd_ros.guard.grid import MAX_GATHERED, Grid, gather, sort_into_grid
 from hfd_ros.guard.holes import find_holes
-from hfd_ros.guard.spacing import measure_spacing
-from hfd_ros.guard.support import CONFIRMED, NOISE, classify, neighbourhood
+from hfd_ros.guard.spacing import Spacing, measure_spacing
+from hfd_ros.guard.support import CONFIRMED, NOISE, UNCONFIRMED, classify, neighbourhood
 
 _NEARER = np.float32(0.9)  # a depth under this share of a return's is another surface, in front of it
 
@@ -40,7 +40,8 @@ class SweepSurvey:
 
     def in_plain_view(self) -> Measured:
         """The confirmed returns that have no nearer one beside them, so that nothing measured can hide them."""
-        return self._confirmed_unless_covered(np.flatnonzero(self._kinds == CONFIRMED))
+        confirmed = np.flatnonzero(self._kinds == CONFIRMED)
+        return self._measured(confirmed, np.zeros(len(confirmed), np.float32))
 
     def visible(self, published_m: Float32, dense_at: Callable[[Index], Float32]) -> Measured:
         """The confirmed returns, less those where the network draws a nearer surface and one was measured beside them.
@@ -48,13 +49,11 @@ class SweepSurvey:
         The LiDAR sees behind things that the camera sees, and only the image can tell where those end. The dense
         estimate is asked for only at the pixels where the published depth leaves it open.
         """
-        which, pixels = _not_reached(self._grid, self._kinds, published_m)
-        return self._confirmed_unless_covered(which[dense_at(pixels) < _NEARER * self._grid.depth_m[which]])
+        doubted, pixels = _not_reached(self._grid, self._kinds, published_m)
+        return self._measured(doubted, dense_at(pixels))
 
-    def _confirmed_unless_covered(self, doubted: Index) -> Measured:
-        kept = self._kinds == CONFIRMED
-        kept[doubted] = ~_beside_nearer(self._grid, self._kinds, doubted, *neighbourhood(self.spacing))
-        return Measured(*_pixels_and_depths(self._grid, kept, self._width))
+    def _measured(self, doubted: Index, drawn_m: Float32) -> Measured:
+        return Measured(*_unless_hidden(self._grid, self.spacing, self._kinds, doubted, drawn_m, self._width))
 
 
 @numba.njit(cache=True, nogil=True)
@@ -84,21 +83,21 @@ def _not_reached(grid: Grid, kinds: UInt8, depth_m: Float32) -> tuple[Index, Ind
 
 
 @numba.njit(cache=True, nogil=True)
-def _beside_nearer(grid: Grid, kinds: UInt8, which: Index, reach_u: float, reach_v: float) -> Mask:
-    found, covered = np.empty(MAX_GATHERED, np.int32), np.zeros(len(which), np.bool_)
-    for k, i in enumerate(which):
-        for at in range(gather(grid, i, reach_u, reach_v, found)):
-            j = np.uint32(found[at])
-            covered[k] |= (kinds[j] != NOISE) & (grid.depth_m[j] < _NEARER * grid.depth_m[i])
-    return covered
-
-
-@numba.njit(cache=True, nogil=True)
-def _pixels_and_depths(grid: Grid, kept: Mask, width: int) -> tuple[Index, Float32]:
+def _unless_hidden(
+    grid: Grid, spacing: Spacing, kinds: UInt8, doubted: Index, drawn_m: Float32, width: int
+) -> tuple[Index, Float32]:
+    """The confirmed returns' pixels and depths, but for doubted ones with a nearer depth both drawn and measured."""
+    (reach_u, reach_v), found, kept = neighbourhood(spacing), np.empty(MAX_GATHERED, np.int32), kinds.copy()
+    for k, i in enumerate(doubted):
+        in_front_m = _NEARER * grid.depth_m[i]
+        for at in range(gather(grid, i, reach_u, reach_v, found) if drawn_m[k] < in_front_m else 0):
+            if kinds[found[at]] != NOISE and grid.depth_m[found[at]] < in_front_m:
+                kept[i] = UNCONFIRMED
+                break
     pixels, depth_m, count = np.empty(len(kept), np.int64), np.empty(len(kept), np.float32), 0
     for i in range(len(kept)):
         pixels[np.uint32(count)], depth_m[np.uint32(count)] = _pixel(grid, i, width), grid.depth_m[i]
-        count += kept[i]
+        count += kept[i] == CONFIRMED
     return pixels[:count], depth_m[:count]
 
 

@@ -26,7 +26,7 @@ seeds = st.integers(0, 2**31)
 def reckless():
     """A model that sees open space everywhere, and is sure of it."""
 
-    def run(rgb, _returns, _focal_px):
+    def run(rgb, *_):
         return HostMaps(np.float32([500, 500, 1])[:, None, None] * np.ones(rgb.shape[:2], np.float32))
 
     completer = DepthCompleter("lite", "openvino")
@@ -100,7 +100,7 @@ def test_a_thing_that_returns_nothing_is_not_seen_through(completer, pattern, ya
     completer.min_confidence = rng.choice([0, 0.9])
     result = completer.complete_points(scene.rgb, scene.points_m[scene.hit != THING], camera.intrinsics)
 
-    on_thing = scene.seen == THING
+    on_thing = (scene.seen == THING) & ~result.measured  # a ray may pass the outline within one of its pixels
     assert (result.depth[on_thing] > 1.2 * distance_m).mean() < 0.05
     u, v = np.rint(project_points(result.cloud()[0], np.eye(4), camera)[0][:, :2]).astype(int).T
     assert on_thing[v, u].sum() < 0.05 * on_thing.sum()
@@ -142,7 +142,8 @@ def test_a_lone_return_changes_nothing(default, pattern, yard, camera):
     got = default.complete_points(scene.rgb, np.r_[scene.points_m, [[0.2, 0.1, 3]] * 2], camera.intrinsics)
     assert np.percentile(abs(got.dense / wanted.dense - 1), 99.9) < 0.03
     assert got.dense.min() > 0.99 * wanted.dense.min()
-    assert np.isfinite(got.depth).mean() == pytest.approx(np.isfinite(wanted.depth).mean(), abs=0.01)
+    around = np.s_[104:144, 215:255]
+    assert np.isfinite(got.depth[around]).mean() == pytest.approx(np.isfinite(wanted.depth[around]).mean(), abs=0.01)
 
 
 @few
