@@ -17,7 +17,7 @@ local_costmap:
         origin_z: 0.025  # one voxel under the lowest mark
         z_resolution: 0.125
         z_voxels: 16  # Nav2's limit
-        max_obstacle_height: 2.0  # the source below sets a lower ceiling
+        max_obstacle_height: 2.0
         mark_threshold: 0  # one voxel is an obstacle
         unknown_threshold: 0  # unknown space turns free only where the whole column has been seen
         observation_sources: dense_depth_marks dense_depth_rays
@@ -27,7 +27,7 @@ local_costmap:
           marking: true
           clearing: false
           min_obstacle_height: 0.15  # above the ground and the depth's error
-          max_obstacle_height: 1.0  # RAISE THIS FOR A TALLER ROBOT: nothing above it is an obstacle
+          max_obstacle_height: 2.0  # nothing above it is an obstacle; lower it to the robot's height
           obstacle_max_range: 8.0
           observation_persistence: 3.0  # seconds; holds a thin obstacle while it is between two beams
           expected_update_rate: 0.5  # seconds; the costmap goes stale if the depth stops

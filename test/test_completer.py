@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter, minimum_filter
 from hfd_ros import DepthCompleter, HfdError, completer
 from hfd_ros.geometry.camera import Camera
 from hfd_ros.geometry.cloud import colored_cloud
-from hfd_ros.geometry.projection import project
+from hfd_ros.geometry.projection import back_project, project
 from hfd_ros.sources.sim import SimSource
 
 K = np.array([[500.0, 0, 160], [0, 500, 128], [0, 0, 1]])
@@ -107,6 +107,27 @@ def test_the_form_of_the_arrays_does_not_matter(default):
     rgb.flags.writeable = sparse.flags.writeable = False
     for frame in ((rgb, sparse, K), (rgb[..., ::-1].copy()[..., ::-1], with_nan, K.tolist())):
         np.testing.assert_array_equal(default.complete(*frame).dense, wanted)
+
+
+def test_points_give_what_their_sparse_image_does(default):
+    sparse = lines(np.linspace(3, 9, 320))
+    points = np.r_[back_project(sparse, K), [[0, 0, -4], [np.nan, 0, 4], [50, 0, 1], [0, 0, 0]]]
+    got, wanted = default.complete_points(GREY, points, K), default.complete(GREY, sparse, K)
+    np.testing.assert_allclose(got.depth, wanted.depth, rtol=1e-3)
+    xyz, colours = got.cloud()
+    np.testing.assert_allclose(xyz, back_project(got.depth, K), atol=1e-4)
+    assert (colours == 120).all()
+    assert np.isnan(default.complete_points(GREY, points[-4:], K).depth).all()
+
+
+@pytest.mark.parametrize(("points", "named"), [(np.ones((5, 4)), r"\(5, 4\)"), (np.ones((5, 3), int), "metres")])
+def test_bad_points_are_named(default, points, named):
+    with pytest.raises(HfdError, match=named):
+        default.complete_points(GREY, points, K)
+
+
+def test_a_threshold_of_one_withholds_the_returns_too():
+    assert np.isnan(DepthCompleter("lite", "openvino", 1).complete(GREY, lines(4.0), K).depth).all()
 
 
 def test_a_result_outlives_the_next_call(default):

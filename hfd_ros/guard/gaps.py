@@ -42,8 +42,9 @@ def gap_limits(hit: UInt8, gap: float) -> tuple[Float32, int]:
             median = _median(
                 below[a] - ring[a], below[b] - ring[b], below[c] - ring[c], below[d] - ring[d], below[e] - ring[e]
             )
+            weight = np.float32(median) ** -4  # a mean of this power lies near the least
             for row in range(np.uint32(ring[k]), np.uint32(below[k])):
-                own[probe, row], density[row], crossed[row] = median, density[row] + 1 / median, crossed[row] + 1
+                own[probe, row], density[row], crossed[row] = median, density[row] + weight, crossed[row] + 1
         own[probe, : ring[0]].fill(own[probe, ring[0]])
         own[probe, ring[count] :].fill(own[probe, ring[count] - 1])
 
@@ -51,16 +52,17 @@ def gap_limits(hit: UInt8, gap: float) -> tuple[Float32, int]:
     for probe in range(probes):
         a, b, c, d, e = _five_around(probe, probes)
         for row in range(rows):
-            most = _MAX_OVER_ROW * crossed[row] / density[row] if crossed[row] else np.float32(rows)
-            usual[probe, row] = min(_median(own[a, row], own[b, row], own[c, row], own[d, row], own[e, row]), most)
+            usual[probe, row] = _median(own[a, row], own[b, row], own[c, row], own[d, row], own[e, row])
         for k in range(gaps[probe]):
             top, bottom = rings[probe, k], rings[probe, k + 1]
             histogram[min(int((bottom - top) / usual[probe, (top + bottom) // 2] * _BINS_PER_RATIO), _BINS - 1)] += 1
 
-    ratio = np.float32(_ratio(histogram))
+    ratio, most = np.float32(_ratio(histogram)), np.empty(rows, np.float32)
+    for row in range(rows):
+        most[row] = _MAX_OVER_ROW * np.sqrt(np.sqrt(crossed[row] / density[row])) if crossed[row] else rows
     for probe in range(probes):
         for row in range(rows):
-            usual[probe, row] *= ratio
+            usual[probe, row] = ratio * min(usual[probe, row], most[row])
     return usual, stride
 
 

@@ -56,6 +56,16 @@ def test_predictions_are_scored_beside_the_baseline(walls, evaluate, capsys):
     assert re.search(r"protocol +KITTI.*\nframes +8 scored, 0 left out.*theirs +4500.0", capsys.readouterr().out, re.S)
 
 
+def test_the_returns_that_are_kept_and_those_published_too_far_are_counted(walls, evaluate, capsys):
+    np.save(
+        walls[2] / f"{NAMES[0]}.npy", np.repeat([8.5, 8.0, 12.0, np.nan, 3.0, 8.0, 8.0, 12.0], 8) * np.ones((32, 1))
+    )
+    ours, theirs, _ = (m["metrics"] for m in evaluate(*walls, "--frames", 1, "--model", "lite")["methods"])
+    assert (theirs["returns_kept"], theirs["returns_too_far"]) == (0.5, 0.25)
+    assert (ours["returns_kept"], ours["returns_too_far"]) == (1, 0)
+    assert re.search(r"returns kept +returns too far.*50.00% +25.00%", capsys.readouterr().out, re.S)
+
+
 def test_holes_in_a_prediction_are_filled_and_stated(walls, evaluate, capsys):
     np.save(walls[2] / f"{NAMES[0]}.npy", np.where(np.arange(64) < 16, 9.0, np.nan) * np.ones((1, 32, 1)))
     metrics = evaluate(*walls, "--frames", 1)["metrics"]

@@ -69,3 +69,12 @@ def test_a_thinned_cloud_keeps_a_grid_of_the_near_points():
     intrinsics = np.diag([500.0, 500, 1])
     points_m = cloud_arrays(colored_cloud(depth_m, rgb, intrinsics, stride=4, max_depth_m=10))[0]
     np.testing.assert_allclose(points_m, [(u / 100, v / 100, 5) for v in (0, 4, 8) for u in (0, 4)], atol=1e-6)
+
+
+def test_thinning_keeps_the_nearest_point_and_a_measured_pixel_never_flies():
+    depth_m, measured = np.full((120, 200), 20, np.float32), np.zeros((120, 200), bool)
+    depth_m[61, 101], depth_m[63, 103], measured[61, 101] = 8, 5, True
+    for stride in (1, 4, 7, 64):
+        points_m = cloud_arrays(colored_cloud(depth_m, GREY, K, stride=stride, measured=measured))[0]
+        assert len(points_m) == depth_m[::stride, ::stride].size - (stride == 1)
+        np.testing.assert_allclose(points_m[points_m[:, 2] < 20], [[8 / 720, 8 * 21 / 720, 8]], atol=1e-5)

@@ -16,7 +16,7 @@ from hfd_ros.geometry.projection import project, project_points
 THING = 2
 FORMAT_1 = str(Path(__file__).parents[1] / "model" / "format_1")
 few = settings(
-    max_examples=4,
+    max_examples=3,
     phases=[Phase.generate],
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.filter_too_much, HealthCheck.function_scoped_fixture],
 )

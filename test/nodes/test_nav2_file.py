@@ -55,7 +55,7 @@ def test_a_30_cm_box_fills_a_voxel_that_rays_over_it_miss():
 
 def test_a_chain_is_marked_from_one_voxel_and_outlasts_the_gap_between_beams():
     assert LAYER["mark_threshold"] == 0
-    assert MARKS["max_obstacle_height"] > 0.85
+    assert MARKS["max_obstacle_height"] >= 2
     assert MARKS["observation_persistence"] >= 2
 
 

@@ -256,6 +256,13 @@ def test_a_large_image_is_completed_at_the_working_size(robot):
     assert_wall(frame)
 
 
+def test_three_returns_on_one_pixel_of_the_working_size_reach_the_thinned_cloud(robot):
+    rig = robot(camera=CAMERA.fitted(1600, 960), working_width=160)
+    rig.frame(0, np.r_[WALL_M, np.float32([[3, 0.004, 0.01], [3, 0.01, 0.01], [3, 0.016, 0.01]])])
+    assert (rig.frames[0].depth_m == 3).sum() == 1
+    assert (rig.frames[0].cloud(stride=8, max_depth_m=5)["z"] == 3).sum() == 1
+
+
 @pytest.mark.parametrize(("topic", "resampled"), [("cam/image_raw", True), ("cam/image_rect_color", False)])
 def test_an_image_is_never_rectified_twice(robot, topic, resampled):
     rig = robot(camera=replace(CAMERA, d=np.array([-0.3, 0, 0, 0, 0])), cameras=(topic,))
