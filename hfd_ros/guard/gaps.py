@@ -1,8 +1,9 @@
 """How long a gap between returns may be, in each part of the image, and still belong to the scan pattern.
 
-Every so many columns, a probe lists the gaps from ring to ring. The usual gap is a median over five gaps and five
-probes, so it follows beams that spread towards the edge of the scan, and ignores a hole. The limit is a multiple of
-it, which is the larger the less regular the pattern is.
+Every so many columns, a probe lists the gaps from ring to ring. The usual gap is the median of five gaps in each of
+five probes, which follows beams that spread towards the edge of the scan, and ignores a hole. The limit is a multiple
+of it, and the larger the less even the gaps are. Where beams are uneven but steady from probe to probe, a gap is also
+held to what it is in the probes beside it.
 """
 
 import numba
@@ -18,6 +19,7 @@ _MAX_OVER_ROW = np.float32(1.6)
 _COMMON, _RARE = 0.85, 0.98  # quantiles of the gaps
 # The limit rises this many times as fast as the common gaps do, beyond what rounding to rows explains.
 _SPREADS, _ROUNDING = 10.0, 1.2
+_STEADY, _STEADY_SHARE = 0.12, 0.8  # beams are steady if so many of the gaps are this close to those beside them
 _BINS, _BINS_PER_RATIO = 192, 32
 
 
@@ -28,42 +30,52 @@ def gap_limits(hit: UInt8, gap: float) -> tuple[Float32, int]:
     stride = max(columns // _PROBES, _MIN_PROBE_COLUMNS)
     probes = (columns - 1) // stride + 1
     rings, gaps = np.empty((probes, rows + 1), np.int32), np.empty(probes, np.int32)
-    own, usual = np.empty((probes, rows), np.float32), np.empty((probes, rows), np.float32)
-    density, crossed = np.zeros(rows, np.float32), np.zeros(rows, np.float32)  # summed over the probes
+    own, smooth = np.zeros((probes, rows), np.float32), np.empty((probes, rows), np.float32)
+    weights, crossed = np.zeros(rows, np.float32), np.zeros(rows, np.float32)  # summed over the probes
     for probe in range(probes):
-        ring, column = rings[probe], min(probe * stride + stride // 2, columns - 1)
-        gaps[probe] = count = _list_rings(hit, column, gap, ring) - 1
+        top, column = rings[probe], min(probe * stride + stride // 2, columns - 1)
+        gaps[probe] = count = _list_rings(hit, column, gap, top) - 1
         if count < _MIN_GAPS:
-            own[probe].fill(gap)
+            smooth[probe].fill(gap)
             continue
+        end = top[1:]
         for k in range(count):
             a, b, c, d, e = _five_around(k, count)
-            below = ring[1:]
-            median = _median(
-                below[a] - ring[a], below[b] - ring[b], below[c] - ring[c], below[d] - ring[d], below[e] - ring[e]
-            )
+            median = _median(end[a] - top[a], end[b] - top[b], end[c] - top[c], end[d] - top[d], end[e] - top[e])
             weight = np.float32(median) ** -4  # a mean of this power lies near the least
-            for row in range(np.uint32(ring[k]), np.uint32(below[k])):
-                own[probe, row], density[row], crossed[row] = median, density[row] + weight, crossed[row] + 1
-        own[probe, : ring[0]].fill(own[probe, ring[0]])
-        own[probe, ring[count] :].fill(own[probe, ring[count] - 1])
+            for row in range(np.uint32(top[k]), np.uint32(end[k])):
+                own[probe, row], smooth[probe, row] = end[k] - top[k], median
+                weights[row], crossed[row] = weights[row] + weight, crossed[row] + 1
+        smooth[probe, : top[0]].fill(smooth[probe, top[0]])
+        smooth[probe, top[count] :].fill(smooth[probe, top[count] - 1])
 
-    histogram = np.zeros(_BINS, np.int32)
+    usual, beside = _across_probes(smooth), _across_probes(own)
+    histogram, steady, total = np.zeros(_BINS, np.int32), 0, 0
     for probe in range(probes):
-        a, b, c, d, e = _five_around(probe, probes)
-        for row in range(rows):
-            usual[probe, row] = _median(own[a, row], own[b, row], own[c, row], own[d, row], own[e, row])
         for k in range(gaps[probe]):
-            top, bottom = rings[probe, k], rings[probe, k + 1]
-            histogram[min(int((bottom - top) / usual[probe, (top + bottom) // 2] * _BINS_PER_RATIO), _BINS - 1)] += 1
-
+            length, row = rings[probe, k + 1] - rings[probe, k], (rings[probe, k + 1] + rings[probe, k]) // 2
+            histogram[min(int(length / usual[probe, row] * _BINS_PER_RATIO), _BINS - 1)] += 1
+            steady += abs(length - beside[probe, row]) <= max(_STEADY * length, 1)
+            total += gaps[probe] >= _MIN_GAPS
     ratio, most = np.float32(_ratio(histogram)), np.empty(rows, np.float32)
+    beside_ratio = np.float32(MIN_RATIO if steady > _STEADY_SHARE * total else _MAX_RATIO)
     for row in range(rows):
-        most[row] = _MAX_OVER_ROW * np.sqrt(np.sqrt(crossed[row] / density[row])) if crossed[row] else rows
+        most[row] = _MAX_OVER_ROW * np.sqrt(np.sqrt(crossed[row] / weights[row])) if crossed[row] else rows
     for probe in range(probes):
         for row in range(rows):
-            usual[probe, row] = ratio * min(usual[probe, row], most[row])
+            here = usual[probe, row]
+            usual[probe, row] = min(ratio * min(here, most[row]), beside_ratio * max(here, beside[probe, row]))
     return usual, stride
+
+
+@numba.njit(cache=True, nogil=True)
+def _across_probes(gaps: Float32) -> Float32:
+    medians = np.empty(gaps.shape, np.float32)
+    for probe in range(len(gaps)):
+        a, b, c, d, e = _five_around(probe, len(gaps))
+        for row in range(gaps.shape[1]):
+            medians[probe, row] = _median(gaps[a, row], gaps[b, row], gaps[c, row], gaps[d, row], gaps[e, row])
+    return medians
 
 
 @numba.njit(cache=True, nogil=True)

@@ -116,3 +116,11 @@ def test_any_returns_give_pixels_inside_the_image(height, width, seed):
     assert len(surveyed.returns) >= max(len(pixels), 1)
     assert (rasterize(uvz, height, width).take(pixels) <= depth_m).all()
     assert rasterize(uvz, height, width).take(pixels).all()
+
+
+def test_unevenly_spaced_beams_leave_no_hole_and_hide_none():
+    sparse_m, rows = np.zeros(SHAPE, np.float32), np.cumsum([10, 10, 10, 30] * 3 + [10, 10, 10])
+    sparse_m[rows, ::2] = 20
+    assert not withheld(sparse_m)[rows[0] : rows[-1]].any()
+    sparse_m[80, 300:320] = 0
+    assert withheld(sparse_m)[71:90, 300:320].all()
