@@ -1,15 +1,13 @@
 """The tuned CPU path: OpenVINO, with the trunk in low precision."""
 
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 
-from hfd_ros.arrays import Float32, Index
+from hfd_ros.backends.cell_maps import CellMaps
 from hfd_ros.backends.cpu_precision import lower_precision
-from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Maps, Runner, Window
+from hfd_ros.backends.interface import DEPTH, Maps, Runner, Window
 from hfd_ros.backends.openvino_library import ov
 from hfd_ros.model.card import GRAPH, Model
 from hfd_ros.model.inputs import Inputs, allocate
@@ -31,6 +29,7 @@ class OpenVinoBackend:
     def __init__(self, model: Model) -> None:
         self._core = _core()
         self._graph = self._core.read_model(model.folder / GRAPH)
+        self._graph.remove_result(self._graph.get_results()[DEPTH])  # `CellMaps` makes it sooner from the other two
         lower_precision(self._graph, "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
         self._cell_px = model.card.architecture.cell_px
 
@@ -57,38 +56,8 @@ class _Runner(Runner):
     def run(self, window: Window) -> Maps:
         # Each result keeps outputs of its own, so that only the maps that are read need to be put in order.
         cell = self._cell_px
-        cells = np.empty((3, 1, self._height // cell, self._width // cell, cell * cell), np.float32)
+        cells = np.empty((2, 1, self._height // cell, self._width // cell, cell * cell), np.float32)
         for index, output in enumerate(cells):
             self._request.set_output_tensor(index, ov.Tensor(output, shared_memory=True))
         self._request.infer(share_outputs=True)
-        return _CellMaps(cells[:, 0], cell, window)
-
-
-@dataclass
-class _CellMaps:
-    cells: Float32  # (3, h, w, cell_px**2)
-    cell_px: int
-    window: Window
-
-    def __getitem__(self, index: int, /) -> Float32:
-        (height, width, top), (_, h, w, _), cell = self.window, self.cells.shape, self.cell_px
-        bottom = top + h * cell
-        image = np.empty((max(height, bottom), w * cell), np.float32)
-        # Moving a cell's row of pixels as one item takes a fifth of the time of OpenVINO's DepthToSpace.
-        cell_row = np.dtype((np.void, 4 * cell))
-        image[top:bottom].view(cell_row).reshape(h, cell, w)[:] = self.cells[index].view(cell_row).transpose(0, 2, 1)
-        for skipped, edge in ((slice(0, top), top), (slice(bottom, None), bottom - 1)):
-            image[skipped] = {DEPTH: np.nan, DENSE: image[edge], CONFIDENCE: 0}[index]
-        return np.ascontiguousarray(image[:height, :width])
-
-    def dense_at(self, pixels: Index) -> Float32:
-        return _pick(self.cells[DENSE], pixels, self.window.width, self.window.top, self.cell_px)
-
-
-@numba.njit(cache=True, nogil=True)
-def _pick(cells: Float32, pixels: Index, width: int, top: int, cell_px: int) -> Float32:
-    values = np.empty(len(pixels), np.float32)
-    for k, pixel in enumerate(pixels):
-        v, u = pixel // width - top, pixel % width
-        values[k] = cells[v // cell_px, u // cell_px, v % cell_px * cell_px + u % cell_px]
-    return values
+        return CellMaps(cells[0, 0], cells[1, 0], self.inputs.scalars[1], cell, window)
