@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hfd_ros.backends.cpu_float import streamline
 from hfd_ros.backends.openvino_library import ov
 from hfd_ros.model.card import RANGES_KEY, Ranges
 
@@ -63,6 +64,8 @@ def _to_bytes(graph: Any, ranges: Ranges, has_bfloat16: bool) -> None:
             widened = ops.convert(layer, ov.Type.f32)
             for reader in readers:
                 reader.replace_source_output(widened.output(0))
+        else:
+            streamline(layer, weights)
     graph.validate_nodes_and_infer_types()
 
 
