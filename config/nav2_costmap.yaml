@@ -3,7 +3,7 @@
 # of the inflation layer.
 /**/completion_node:
   ros__parameters:
-    min_confidence: 0.9
+    min_confidence: 0.98  # confirmed returns stay at any value below 1
     cloud_stride: 2  # at most the focal length in pixels / 200, or rays miss far cells
     cloud_max_depth_m: 0.0  # no end: only a point behind a cell can clear it
 

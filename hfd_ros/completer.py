@@ -64,10 +64,10 @@ class DepthCompleter:
     def complete_projected(self, rgb: ArrayLike, uvz: Float32, intrinsics: ArrayLike) -> DepthResult:
         """For this package: from the (N, 3) columns, rows and depths that `project_points` finds in this image."""
         image, focal_px = checked_image(rgb), focal_length(intrinsics)
-        survey = SweepSurvey(uvz, image.shape, focal_px) if len(uvz) else None
+        survey = SweepSurvey(uvz, image.shape, focal_px)
         with self._lock:
             min_confidence = self.min_confidence
-            maps = self.framer.run(image, survey.returns if survey else uvz, focal_px)
+            maps = self.framer.run(image, survey.returns, focal_px)
         return DepthResult(maps, survey, min_confidence, image, np.array(intrinsics, np.float64))
 
     def warm_up(self, height: int, width: int) -> None:

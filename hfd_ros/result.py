@@ -8,26 +8,19 @@ from hfd_ros.arrays import Float32, Float64, Mask, UInt8
 from hfd_ros.backends.interface import CONFIDENCE, DENSE, DEPTH, Maps
 from hfd_ros.geometry.cloud import cloud_arrays, colored_cloud
 from hfd_ros.guard.holes import fill
-from hfd_ros.guard.survey import Measured, SweepSurvey
+from hfd_ros.guard.survey import SweepSurvey
 
 
 class DepthResult:
-    """Each map is (H, W), and stays valid after later calls. `survey` is None for a frame without returns."""
+    """Each map is (H, W), and stays valid after later calls."""
 
     depth: Float32
     """Metres along optical z; NaN where it should not be trusted."""
 
-    def __init__(
-        self, maps: Maps, survey: SweepSurvey | None, min_confidence: float, rgb: UInt8, intrinsics: Float64
-    ) -> None:
+    def __init__(self, maps: Maps, survey: SweepSurvey, min_confidence: float, rgb: UInt8, intrinsics: Float64) -> None:
         self._maps, self._rgb, self._intrinsics = maps, rgb, intrinsics
         self.depth = maps[DEPTH]
-        self._holes = survey.holes() if survey else np.empty((0, 4), np.int32)
-        self._measured = (
-            survey.visible(self.depth, maps.dense_at)
-            if survey
-            else Measured(np.empty(0, np.int64), np.empty(0, np.float32))
-        )
+        self._holes, self._measured = survey.holes(), survey.visible(self.depth, maps.dense_at)
         fill(self.depth, self._holes, np.nan)
         if np.float32(min_confidence) < 1:
             self._measured.write(self.depth)

@@ -27,7 +27,7 @@ class Grid(NamedTuple):
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def sort_into_grid(uvz: Float32) -> Grid:
-    """From (N, 3) columns, rows and depths, N > 0. There are about as many cells as returns."""
+    """From (N, 3) columns, rows and depths. There are about as many cells as returns."""
     count = len(uvz)
     # Whole ticks are the same after a round trip through 3D, so a sweep is judged alike however it is handed over.
     us, vs = np.empty(count, np.int32), np.empty(count, np.int32)
@@ -35,7 +35,7 @@ def sort_into_grid(uvz: Float32) -> Grid:
     for i in range(count):
         us[i], vs[i] = _ticks(flat[3 * i]), _ticks(flat[3 * i + 1])
     (left, right), (top, bottom) = _span(us), _span(vs)
-    scale = np.float32(np.sqrt(count / ((right - left + _TICKS) * (bottom - top + _TICKS))))
+    scale = np.float32(np.sqrt(max(count, 1) / ((right - left + _TICKS) * (bottom - top + _TICKS))))
     rows, columns = int((bottom - top) * scale) + 2, int((right - left) * scale) + 2
     cells, ends = np.empty(count, np.int32), np.zeros(rows * columns + 1, np.int32)
     for i in range(count):
@@ -76,8 +76,8 @@ def _ticks(position_px: np.float32) -> np.int32:
 
 
 @numba.njit(cache=True, nogil=True, inline="always")
-def _span(values: Int32) -> tuple[int, int]:
-    low = high = values[0]
+def _span(values: Int32) -> tuple[np.int32, np.int32]:
+    low = high = values[0] if len(values) else np.int32(0)
     for i in range(len(values)):
         low, high = min(low, values[i]), max(high, values[i])
     return low, high

@@ -21,9 +21,8 @@ _ROWS_PER_GAP = 8
 
 def find_holes(uvz: Float32, spacing: Spacing, height: int, width: int) -> Int32:
     """(M, 4) rectangles, as first row, stop row, first column and stop column, from (N, 3) returns."""
-    (along, across), (length_px, breadth_px) = (
-        ((0, 1), (width, height)) if spacing.upright else ((1, 0), (height, width))
-    )
+    along, across = (0, 1) if spacing.upright else (1, 0)
+    length_px, breadth_px = (width, height) if spacing.upright else (height, width)
     columns = max(round(length_px / max(_MIN_WIDTH_STEPS * spacing.step_px / _STROKE, 1)), _STROKE)
     rows = math.ceil(breadth_px / max(spacing.gap_px / _ROWS_PER_GAP, 1))
     row_px, column_px = breadth_px / rows, length_px / columns

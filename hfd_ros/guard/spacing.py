@@ -26,6 +26,8 @@ class Spacing(NamedTuple):
 
 @numba.njit(cache=True, nogil=True)
 def measure_spacing(grid: Grid) -> Spacing:
+    if not len(grid.u):
+        return Spacing(_MIN_STEP_PX, _MIN_STEP_PX, True)
     samples, found = np.empty(_SAMPLES, np.int32), np.empty(MAX_GATHERED, np.int32)
     for k in range(_SAMPLES):
         samples[k] = k * _GOLDEN % 1 * len(grid.u)

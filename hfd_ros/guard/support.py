@@ -21,14 +21,10 @@ _STEPS, _GAPS = 2.6, 1.6
 # They are at one depth within the range's noise, plus what a surface 14 degrees off the line of sight adds.
 _RANGE_NOISE_M, _MAX_SLOPE, _MAX_DEPTH_SHARE = np.float32(0.04), 4.0, np.float32(0.05)
 _VOTES = 2  # agreeing neighbours that confirm a return
-_AHEAD = 4
+_AHEAD = 4  # returns in the grid's order that the first, quick count looks at
 # The stray returns that a neighbourhood may be expected to hold, for a pair to count, and a line of three.
 _STRAYS_FOR_PAIRS, _STRAYS_FOR_LINES = 0.05, 0.7
-_LINE_GAPS, _LINE_RAD, _LINE_STEPS = (
-    4.0,
-    0.07,
-    1.0,
-)  # such a line's greatest length, as the larger of two, and its width
+_LINE_GAPS, _LINE_RAD = 4.0, 0.07  # such a line is a step wide, and at most as long as the larger of these
 # A return hangs in the air if no confirmed one around it is within this ratio of its depth.
 # Where returns are far apart, small things are often hit once, so the ratio falls with the step, in radians.
 _APART, _MIN_APART, _APART_PER_RAD = 0.85, 0.5, 28.0
@@ -48,7 +44,7 @@ def classify(grid: Grid, spacing: Spacing, focal_px: float) -> UInt8:
     """NOISE, UNCONFIRMED or CONFIRMED for each return of the grid."""
     (reach_u, reach_v), (step_px, gap_px, _), slope = neighbourhood(spacing), spacing, np.float32(_MAX_SLOPE / focal_px)
     found = np.empty(MAX_GATHERED, np.int32)
-    votes = _votes_in_line(grid.u, grid.v, grid.depth_m, np.float32(min(reach_u, reach_v)), slope)
+    votes = _quick_votes(grid.u, grid.v, grid.depth_m, np.float32(min(reach_u, reach_v)), slope)
     rest = _recount(grid, reach_u, reach_v, slope, votes, found)
 
     kinds, strays = np.full(len(votes), CONFIRMED, np.uint8), 0
@@ -65,7 +61,7 @@ def classify(grid: Grid, spacing: Spacing, focal_px: float) -> UInt8:
     for i in rest:
         paired = expected < _STRAYS_FOR_PAIRS and votes[i] > 0
         doubted = expected < _STRAYS_FOR_LINES and kinds[i] == NOISE
-        if paired or (doubted and _lies_on_a_line(grid, i, reach, _LINE_STEPS * step_px, slope, found)):
+        if paired or (doubted and _lies_on_a_line(grid, i, reach, step_px, slope, found)):
             kinds[i] = CONFIRMED
     return kinds
 
@@ -76,7 +72,7 @@ def _agree(a_m: np.float32, b_m: np.float32, apart_px: np.float32, slope: np.flo
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _votes_in_line(u: Float32, v: Float32, depth_m: Float32, reach: np.float32, slope: np.float32) -> UInt8:
+def _quick_votes(u: Float32, v: Float32, depth_m: Float32, reach: np.float32, slope: np.float32) -> UInt8:
     """Finds the chains among the next few returns in the grid's order, which settles most of them at once."""
     agreed, own, votes = np.zeros((_AHEAD, len(u)), np.uint8), np.zeros(len(u), np.uint8), np.zeros(len(u), np.uint8)
     for shift in range(1, _AHEAD + 1):
@@ -144,11 +140,8 @@ def _hangs_in_the_air(
         behind = ahead = 0
         for at in range(gather(grid, i, reach_u * (1 << doubling), reach_v * (1 << doubling), found)):
             j = np.uint32(found[at])
-            solid, farther, nearer = (
-                votes[j] >= _VOTES,
-                depth_m[i] < apart * depth_m[j],
-                depth_m[j] < apart * depth_m[i],
-            )
+            solid = votes[j] >= _VOTES
+            farther, nearer = depth_m[i] < apart * depth_m[j], depth_m[j] < apart * depth_m[i]
             behind += solid & farther
             ahead += solid & nearer
             level += solid & (farther == nearer)

@@ -25,7 +25,7 @@ class Measured(NamedTuple):
 
 
 class SweepSurvey:
-    """Of (N, 3) columns, rows and depths, all inside an image of this shape, N > 0."""
+    """Of (N, 3) columns, rows and depths, all inside an image of this shape."""
 
     def __init__(self, uvz: Float32, shape: tuple[int, ...], focal_px: float) -> None:
         self._height, self._width = shape[:2]

@@ -34,6 +34,12 @@ def on_its_side(pattern):
     return Pattern(pattern.rays[:, [0, 2, 1]], pattern.near_deg[::-1], pattern.hole_deg[::-1])
 
 
+def merged(pattern):
+    """The second is rolled a little, so that their rings cross."""
+    rays = np.r_[pattern.rays, pattern.rays @ pose((0, 0, 0), 0.001, 0.01, 0.04)[:3, :3].T]
+    return Pattern(rays, (pattern.near_deg[0], 0.4), pattern.hole_deg)
+
+
 def rosette():
     t = 0.02 * np.arange(14_000)
     petals = 11 * (np.exp(1j * t) + np.exp(-0.641j * t))
@@ -52,6 +58,7 @@ PATTERNS = {
     "40 uneven rings": rings(np.r_[-14:-6, -6 : 2 : 1 / 3, 2:10], 0.2)._replace(hole_deg=(1.4, 2.5)),
     "64 rings": rings(np.linspace(-16, 6, 64), 0.17),
     "128 rings": rings(np.linspace(-22.5, 22.5, 128), 0.35),
+    "two LiDARs": merged(rings(np.linspace(-15, 15, 16), 0.2)),
     "rosette": rosette(),
     "scattered": scattered(),
 }

@@ -159,3 +159,9 @@ def test_confidence_keeps_its_meaning(default, pattern, yard, camera, seed):
     np.testing.assert_array_equal(result.depth[shown], result.dense[shown])
     assert (result.confidence[result.measured] == 1).all()
     assert (abs(result.depth / scene.truth_m - 1)[result.measured] < 0.1).mean() > 0.98
+
+
+def test_little_is_withheld_inside_the_pattern(default, pattern, yard, camera):
+    scene = yard(pattern, lambda *_: None, 0)
+    confidence = default.complete_points(scene.rgb, scene.points_m, camera.intrinsics).confidence
+    assert (confidence[70:160, 120:300] > 0).mean() > 0.95

@@ -106,14 +106,14 @@ def test_beams_that_spread_out_leave_no_hole():
 @given(height=st.integers(1, 90), width=st.integers(1, 90), seed=st.integers(0, 999))
 def test_any_returns_give_pixels_inside_the_image(height, width, seed):
     rng = np.random.default_rng(seed)
-    count = int(3000 ** rng.random())
+    count = int(3000 ** rng.random()) - 1
     uv = rng.random((count, 2)) ** rng.uniform(0, 3, 2) * (width - 0.001, height - 0.001) - 0.4995
     uvz = np.c_[uv, np.exp(rng.normal(2, rng.random() ** 2, count))].astype(np.float32)
     surveyed = SweepSurvey(uvz, (height, width), 10 ** rng.uniform(0, 4))
     top, bottom, left, right = surveyed.holes().T
     assert ((top >= 0) & (top <= bottom) & (bottom <= height) & (left >= 0) & (left <= right) & (right <= width)).all()
     pixels, depth_m = surveyed.in_plain_view()
-    assert len(surveyed.returns) >= max(len(pixels), 1)
+    assert len(surveyed.returns) >= max(len(pixels), min(count, 1))
     assert (rasterize(uvz, height, width).take(pixels) <= depth_m).all()
     assert rasterize(uvz, height, width).take(pixels).all()
 
