@@ -32,24 +32,24 @@ def measure_spacing(grid: Grid) -> Spacing:
     for k in range(_SAMPLES):
         samples[k] = k * _GOLDEN % 1 * len(grid.u)
     radii_px, lean = _closest(grid, samples, found)
-    step_px = max(_typical(radii_px) / 2, _MIN_STEP_PX)
+    step_px = max(_mean_between(radii_px, 0.25, 0.75) / 2, _MIN_STEP_PX)
     angle = math.atan2(lean.imag, lean.real + _UPRIGHT_BIAS) / 2
     gaps_px = _to_next_ring(grid, samples, step_px, angle, found)
-    # A single ring has no gap: it measures a strip as thick as its step.
-    gap_px = _typical(gaps_px) if len(gaps_px) > _SAMPLES // 8 else step_px
+    # The longer gaps count, since two LiDARs' rings may come in close pairs. A single ring is as thick as its step.
+    gap_px = _mean_between(gaps_px, 0.4, 0.85) if len(gaps_px) > _SAMPLES // 8 else step_px
     return Spacing(step_px, gap_px, abs(angle) <= math.pi / 4)
 
 
 @numba.njit(cache=True, nogil=True)
-def _typical(values: Float64) -> float:
-    """The mean of the middle half, which unlike a median does not jump between whole pixels."""
-    quarter, total = len(values) // 4, 0.0
+def _mean_between(values: Float64, low: float, high: float) -> float:
+    """The mean of the values between two quantiles, which unlike a median does not jump between whole pixels."""
+    first, stop, total = int(low * len(values)), math.ceil(high * len(values)), 0.0
     for i in range(len(values)):
         rank = 0  # by counting, which for so few is as fast as a sort, and compiles seconds sooner
         for j in range(len(values)):
             rank += (values[j] < values[i]) | ((values[j] == values[i]) & (j < i))
-        total += values[i] if quarter <= rank < len(values) - quarter else 0
-    return total / (len(values) - 2 * quarter)
+        total += values[i] if first <= rank < stop else 0
+    return total / (stop - first)
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
