@@ -23,10 +23,10 @@ class CellMaps:
         (height, width, top), (h, w, _), cell = self.window, self.dense.shape, self.cell_px
         bottom = top + h * cell
         image = np.empty((max(height, bottom), w * cell), np.float32)
-        cells = self.confidence if index == CONFIDENCE else self.dense
         if index == DEPTH:
-            _unfold(cells, self.confidence, self.min_confidence, image[top:bottom])
-        else:
+            _unfold(self.dense, self.confidence, self.min_confidence, image[top:bottom])
+        else:  # neither map is negative, so every pixel passes
+            cells = self.confidence if index == CONFIDENCE else self.dense
             _unfold(cells, cells, np.float32(-1), image[top:bottom])
         for skipped, edge in ((slice(0, top), top), (slice(bottom, None), bottom - 1)):
             image[skipped] = {DEPTH: np.nan, DENSE: image[edge], CONFIDENCE: 0}[index]
@@ -38,7 +38,7 @@ class CellMaps:
 
 @numba.njit(cache=True, nogil=True)
 def _unfold(cells: Float32, gate: Float32, threshold: np.float32, image: Float32) -> None:
-    """NaN where `gate` is not above the threshold. This takes a fifth of the time of OpenVINO's DepthToSpace."""
+    """Cells into rows of pixels, with NaN where `gate` is not above the threshold."""
     h, w, area = cells.shape
     cell_px, gated = len(image) // h, np.empty(w * area, np.float32)
     # As complex numbers, four depths move in one instruction.

@@ -33,7 +33,7 @@ def colored_cloud(
     max_depth_m: float = np.inf,
     measured: Mask | None = None,
 ) -> Cloud:
-    """The points of (H, W) depth (0, NaN or inf = none), coloured by (H, W, 3) rgb, in row order.
+    """The points of (H, W) depth (0, NaN or inf = none), coloured by (H, W, 3) rgb, from the top down.
 
     They are in the rectified optical frame, unless the (4, 4) `frame_from_rectified` leads to another. A `stride`
     keeps the nearest point of each square of that many pixels; edges are still judged at full size. The (H, W)
