@@ -64,7 +64,8 @@ def main():
         costs = [measure(linked, count, passed_on) for count in options.frames]
     for count, (seconds, _, peak_mb) in zip(options.frames, costs, strict=True):
         print(f"{count:5} frames  {seconds:5.1f} s  {count / seconds:5.1f} frames/s with start-up  {peak_mb:.0f} MB")
-    print(f"without start-up: {(many - few) / (costs[1].seconds - costs[0].seconds):.1f} frames/s")
+    extra_s = costs[1].seconds - costs[0].seconds
+    print("without start-up:", f"{(many - few) / extra_s:.1f} frames/s" if extra_s > 0 else "too few frames to tell")
 
 
 if __name__ == "__main__":

@@ -165,22 +165,28 @@ class Assembler:
     def _add_cloud(self, name: str, message: Message, received_ns: int) -> None:
         lidar = self.topics.lidars.index(name)
         pattern, timed = self._patterns[lidar], self.settings.deskew and bool(self.placement.motion)
-        rings = self._waiting is not LIVE or pattern.changes is None
+        rings = self._waiting is not LIVE or pattern.accumulates is None
         scan = self._checked(name, message, decode_scan(message, timed, rings))
-        if pattern.changes is None:
+        if pattern.accumulates is None:
             pattern.observe(scan)
-            if pattern.changes:
+            if pattern.accumulates:
                 self.health.inform(
                     f"the scan pattern of {self.health.topic(name)} does not repeat, so it is accumulated"
                 )
-        self._add_sweep(self.pairers, lidar, message, scan, received_ns, bool(pattern.changes))
+        self._add_sweep(self.pairers, lidar, message, scan, received_ns, bool(pattern.accumulates))
 
     def _add_sweep(
-        self, pairers: list[Pairer], lidar: int, message: Message, scan: Scan, received_ns: int, changes: bool = False
+        self,
+        pairers: list[Pairer],
+        lidar: int,
+        message: Message,
+        scan: Scan,
+        received_ns: int,
+        accumulates: bool = False,
     ) -> None:
         queue, now_s = pairers[0].lidars[lidar], self.health.now_s()
         stamp_ns = self._stamp_ns(queue.stream, message, received_ns, self.settings.time_offset)
-        queue.items.append(Sweep(stamp_ns, now_s, frame_of(message), scan, lidar, changes))
+        queue.items.append(Sweep(stamp_ns, now_s, frame_of(message), scan, lidar, accumulates))
         drop_old_sweeps(queue, pairers, self.settings, now_s)
 
     def _checked(self, name: str, message: Message, scan: Scan) -> Scan:

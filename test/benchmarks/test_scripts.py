@@ -102,7 +102,7 @@ def test_geometry(script):
 
 def test_evaluation_throughput(script, commands_in_process, one_thread):
     output = script(f"sim {SIZE} --frames 1 5 {IN_PROCESS}")
-    assert re.fullmatch(r" +1 frames .* MB\n +5 frames .* MB\nwithout start-up: .* frames/s\n", output)
+    assert re.fullmatch(r" +1 frames .* MB\n +5 frames .* MB\nwithout start-up: ([\d.]+ frames/s|too few .*)\n", output)
 
 
 def test_training_cost(script, recipe):

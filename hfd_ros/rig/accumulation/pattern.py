@@ -17,13 +17,13 @@ _JUMP, _MIN_JUMPS = 0.2, 20  # of the range, as a share
 
 
 class ScanPattern:
-    def __init__(self, changes: bool | None = None) -> None:
-        self.changes = changes  # None until it is known
+    def __init__(self, accumulates: bool | None = None) -> None:
+        self.accumulates = accumulates  # None until it is known
         self._last: Float64 | None = None
         self._new_shares: list[float] = []
 
     def observe(self, scan: Scan) -> None:
-        if self.changes is not None or len(scan.points_m) < _MIN_RETURNS:
+        if self.accumulates is not None or len(scan.points_m) < _MIN_RETURNS:
             return
         numbered = scan.rings is not None and len(np.unique(scan.rings)) > _LASERS
         ruled_out = numbered or len(scan.points_m) > _MAX_RETURNS or beam_numbers(scan.points_m).max() >= 0
@@ -31,8 +31,8 @@ class ScanPattern:
         if rays is not None and self._last is not None:
             self._new_shares.append(_new_share(rays, self._last))
         if rays is None or len(self._new_shares) == _PAIRS:
-            self.changes = rays is not None and bool(np.mean(self._new_shares) > _MIN_NEW_SHARE)
-        self._last = rays if self.changes is None else None
+            self.accumulates = rays is not None and bool(np.mean(self._new_shares) > _MIN_NEW_SHARE)
+        self._last = rays if self.accumulates is None else None
 
 
 def _rays(points_m: Float64) -> Float64 | None:

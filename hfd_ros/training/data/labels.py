@@ -15,8 +15,8 @@ from hfd_ros.geometry.beams import beam_numbers
 from hfd_ros.geometry.pose import rigid
 from hfd_ros.geometry.projection import rasterize
 from hfd_ros.geometry.turning import Turn
-from hfd_ros.guard.spacing import Spacing
-from hfd_ros.guard.survey import SweepSurvey
+from hfd_ros.guard.grid import sort_into_grid
+from hfd_ros.guard.spacing import Spacing, measure_spacing
 from hfd_ros.model.scale import ScaleChooser, shrink
 from hfd_ros.rig.frame import Frame, View
 from hfd_ros.sources.source import Source
@@ -83,7 +83,7 @@ def _sample(frame: Frame, name: str, neighbours: list[Frame], scale: int) -> Sam
 
 
 def _spacing(prepared: pipeline.Prepared) -> Spacing:
-    return SweepSurvey(prepared.returns, prepared.view.rgb.shape, prepared.view.camera.intrinsics[0, 0]).spacing
+    return measure_spacing(sort_into_grid(prepared.returns))
 
 
 def _at_scale(view: View, scale: int) -> tuple[View, Mask | None]:

@@ -17,7 +17,7 @@ def verdict(rays_of, change=lambda points_m: points_m, rings=None):
         heard = rng.random(len(rays)) > 0.1
         points_m = np.float32(change((rays * ranges_m[:, None])[heard]))
         pattern.observe(Scan(points_m, rings=None if rings is None else np.flatnonzero(heard) % rings))
-    return pattern.changes
+    return pattern.accumulates
 
 
 def spinning(number):
