@@ -7,6 +7,7 @@ import numpy as np
 from hfd_ros.calibration.evidence import FAR
 from hfd_ros.calibration.observation import TURN, Observation
 from hfd_ros.calibration.search import NOTHING, Estimate, estimate
+from hfd_ros.compute.allocator import return_free_memory
 from hfd_ros.compute.arrays import Float64
 
 MAX_CORRECTION_DEG = 3.0
@@ -40,6 +41,7 @@ class Tracker:
         self._fruitless = 0 if found.aims else self._fruitless + 1
         if self._is_news(found) or (not found.aims and (thorough or self._fruitless % _WIDE_EVERY == 0)):
             wide = estimate(self.observations, FAR)  # a near peak may be a ridge of a far one
+            return_free_memory()  # some 50 MB, which a node would else keep for good
             same = (
                 found.settled.sum() > wide.settled.sum() and _size_deg(wide.peak_deg - found.peak_deg) < _SAME_PEAK_DEG
             )

@@ -22,6 +22,6 @@ def expect_buffers(total_bytes: int) -> None:
 
 
 def return_free_memory() -> None:
-    """Compiling leaves free blocks between those that it keeps, which glibc does not hand back by itself."""
+    """For after rare, large work such as compiling: glibc does not hand back by itself the blocks that it left free."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

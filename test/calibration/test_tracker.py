@@ -1,4 +1,6 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hfd_ros.calibration.advice import advise
 from hfd_ros.calibration.observation import observe
 from hfd_ros.calibration.recorded import check
 from hfd_ros.calibration.tracker import Tracker
+from hfd_ros.compute.allocator import return_free_memory, reuse_large_buffers
 from hfd_ros.geometry.pose import difference
 from hfd_ros.rig.camera_options import CameraOptions
 from hfd_ros.rig.checks import as_parameter
@@ -79,3 +82,18 @@ def test_a_real_drive(shared_data, degrees):
     frames = [knocked(frame, [degrees, 0, 0]) for frame in truths]
     advice = check(frames, "auto")
     assert (advice.correction is not None) == bool(degrees) and left_deg(advice, frames[0], truths[0]) < 0.25
+
+
+def test_a_wide_search_gives_its_memory_back():
+    reuse_large_buffers()  # as the node does
+    tracker, frames = Tracker(8), drive("street", "rings")[:4]
+    tracker.observations.extend(observe(knocked(frame, [1, 0, 0])) for frame in frames)
+    tracker.confirms()
+    return_free_memory()
+    before_mb = resident_mb()
+    tracker.update()
+    assert tracker.proved and resident_mb() - before_mb < 10
+
+
+def resident_mb():
+    return int(re.search(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
