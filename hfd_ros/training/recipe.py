@@ -47,6 +47,7 @@ class Recipe(Settings):
     topology: Topology = setting(Topology())
     photometric: Photometric = setting(Photometric())
     start_from: str | None = setting("default", "a model; null starts from scratch with `architecture`")
+    start_share: float = setting(0.0, "of the starting weights in those that are validated and kept", limits=_SHARE)
     architecture: Architecture = setting(Architecture())
     licence: str | None = setting(None, "unset: that of the model started from")
     trained_on: str | None = setting(None, "unset: the names of the sources")
@@ -68,6 +69,8 @@ class Recipe(Settings):
         super().__post_init__()
         if not self.teacher:
             raise HfdError("teacher is empty; use auto, exact, none, a hub name or a folder")
+        if self.start_share and not self.start_from:
+            raise HfdError(f"start_share is {self.start_share:g}, but a run from scratch has no weights to keep; use 0")
         if any(side % SIDE_MULTIPLE_PX for side in self.crop_px):
             raise HfdError(f"crop_px is {list(self.crop_px)}; use multiples of {SIDE_MULTIPLE_PX}")
 

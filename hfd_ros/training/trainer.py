@@ -33,7 +33,7 @@ from hfd_ros.training.recipe import Recipe, load_recipe
 from hfd_ros.training.save import check_output, write_best_model
 from hfd_ros.training.settings import TrainingSettings
 from hfd_ros.training.teachers.choice import TeacherChoice
-from hfd_ros.training.validation import as_stored, validate
+from hfd_ros.training.validation import as_stored, averaged, validate
 
 # Told of the progress from step 0, or from the step resumed. It returns false to stop the run.
 Watcher = Callable[[Progress], bool]
@@ -98,6 +98,7 @@ class Trainer:
             objective = Objective(student, recipe).to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             self.optimiser = Optimiser(objective, recipe.weight_decay)
             shared = accelerator.prepare_model(objective)
+            self._start = as_stored(student)
         self._objective: Callable[..., dict[str, Tensor]] = torch.compile(shared) if recipe.compile else shared
         graphed = self._on_gpu and objective.capturable and accelerator.num_processes == 1
         self._step = GraphedStep(self.step) if graphed else self.step
@@ -156,7 +157,8 @@ class Trainer:
         return {name: term.detach() for name, term in terms.items()}
 
     def _validated(self, progress: Progress, held_out: Sequence[HeldOut], checkpoint: Checkpoint) -> Progress:
-        candidate, figures, errors, pictures = as_stored(self._student), dict(progress.figures), [], {}
+        candidate = as_stored(averaged(self._student, self._start, self._recipe.start_share))
+        figures, errors, pictures = dict(progress.figures), [], {}
         for source in held_out:
             row, pictures[source.name] = validate(candidate, source)
             errors.append(row)

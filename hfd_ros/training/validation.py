@@ -32,6 +32,14 @@ def as_stored(student: Student) -> Student:
     return stored
 
 
+def averaged(student: Student, start: Student, share: float) -> Student:
+    """A copy with that share of the start's weights, which keeps what fine-tuning forgets (Wortsman et al. 2022)."""
+    mean = copy.deepcopy(student)
+    for weights, first in zip(mean.parameters(), start.parameters(), strict=True):
+        weights.detach().lerp_(first.detach(), share)
+    return mean
+
+
 def validate(student: Student, held_out: HeldOut) -> tuple[Metrics, UInt8]:
     """RMSE and MAE, per view and then averaged, over the labels within the LiDAR's range; and the first's picture."""
     framer = Framer(TorchBackend(student, student.doubt.device), CompleterSettings.min_confidence)

@@ -29,6 +29,7 @@ from hfd_ros.training.settings import TrainingSettings
         ("crop_px: [64]", "length 2"),
         ("teacher: ''", "teacher is empty"),
         ("distillation: {scales: []}", "distillation.scales is empty"),
+        ("start_from: null\nstart_share: 0.5", "from scratch has no weights"),
         ("steps: [", "YAML"),
     ],
 )

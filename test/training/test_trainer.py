@@ -210,6 +210,17 @@ def test_the_best_weights_are_kept_and_not_the_last(job, models, monkeypatch):
     assert not same(seen[2], seen[3])
 
 
+def test_the_model_keeps_its_share_of_the_starting_weights_across_a_stop(job, models, monkeypatch):
+    rmses, picture = iter([100.0, 90, 80]), np.zeros((2, 2, 3), np.uint8)
+    monkeypatch.setattr(trainer, "validate", lambda *_: ({"rmse_mm": next(rmses), "mae_mm": 1.0}, picture))
+    for last in (5, 99):
+        job.train(lambda now, last=last: now.step < last, start_from="lite", start_share=0.25, steps=8)
+    for name, first in load_student(open_model("lite")).state_dict().items():
+        trained = models[0].state[f"weights/student.{name}"]
+        assert not torch.equal(first, trained)
+        torch.testing.assert_close(models[0].weights[name], 0.25 * first + 0.75 * trained, rtol=1e-3, atol=1e-7)
+
+
 def test_a_run_that_only_does_harm_hands_back_the_starting_weights(job, models):
     lines, lite = job.train(start_from="lite", learning_rate=0.5, steps=4), open_model("lite")
     assert lines[0].split()[1:] == lines[1].split()[1:]
