@@ -38,7 +38,8 @@ def test_a_street_is_completed_and_its_sky_left_out(shipped):
     view = frame.views["front"]
     result = shipped.complete(view.rgb, project(frame.points_m, view.camera_from_lidar, view.camera), view.camera.k)
     shown, near = np.isfinite(result.depth), view.truth_m < 60
-    assert (abs(result.depth[shown] / view.truth_m[shown] - 1) > 0.1).mean() < 0.025
+    most_wrong = 0.025 if shipped.settings.model == "lite" else 0.015
+    assert (abs(result.depth[shown] / view.truth_m[shown] - 1) > 0.1).mean() < most_wrong
     # Nearly all of those are outlines drawn a pixel wide, as a LiDAR's beam finds them.
     nearest, farthest = minimum_filter(view.truth_m, 3), maximum_filter(view.truth_m, 3)
     assert ((result.depth < 0.9 * nearest) | (result.depth > 1.1 * farthest))[shown].mean() < 0.003
