@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>hfd_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Dense metric depth and coloured point clouds from a camera and a LiDAR, in real time.</description>
   <maintainer email="maintainers@users.noreply.hfdros.example">Hfdros maintainers</maintainer>
 

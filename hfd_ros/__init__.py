@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from hfd_ros.completer import DepthCompleter
 
 __all__ = ["DepthCompleter", "HfdError"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def __getattr__(name: str) -> Any:
